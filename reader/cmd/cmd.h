@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the commands share.  Only they print and choose an exit status. */
+#ifndef CMD_CMD_H
+#define CMD_CMD_H
+
+#include <getopt.h>
+
+#include "util.h"
+
+#define EXIT_FINDING 1
+#define EXIT_ERROR   2
+
+struct command {
+	const char *name;
+	const char *summary; /* a line for "textpoke --help" */
+	const char *help;    /* usage, options and examples */
+	int (*run)(int argc, char **argv);
+};
+
+/* The command that is running, for its help. */
+extern const struct command *current_command;
+
+/* Prints "textpoke: ..." on stderr. */
+void note(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* These print, and return EXIT_ERROR. */
+int report_failure(void);
+int usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/*
+ * getopt_long(), which also answers -h and --help, and exits on a bad option.
+ * End @options with OPTIONS_END.
+ */
+int next_option(int argc, char **argv, const char *letters, const struct option *options);
+
+#define OPTIONS_END                         \
+	{ "help", no_argument, NULL, 'h' }, \
+	{                                   \
+		0                           \
+	}
+
+/* Takes "64k", "256M", "1.5 GB" or "2GiB"; all are powers of 1024. */
+int parse_size(const char *text, u64 *size);
+
+/* Moves what is at @path to PATH.old, as perf does, unless it is empty or a device. */
+int keep_old(const char *path);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Appends events to a journal file.  docs/journal-format.md has the layout. */
+#ifndef JOURNAL_WRITER_H
+#define JOURNAL_WRITER_H
+
+#include "event.h"
+
+struct writer;
+
+/* Creates @path, which must not exist, with mode 0600, and locks it while open. */
+int writer_open(struct writer **writer, const char *path, const struct identity *identity);
+
+/*
+ * Events gather in memory until a block is full or is flushed.  If writing
+ * fails, those gathered are dropped, the file still ends in a whole block, and
+ * the writer can go on.
+ */
+int writer_put(struct writer *writer, const struct event *event);
+int writer_flush(struct writer *writer, bool to_disk);
+
+/* Flushes, marks the journal as finished, and frees the writer whatever happens. */
+int writer_close(struct writer *writer);
+
+#endif

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Keeps a journal true to the live kernel: baseline, changes, and a resync after each loss. */
+#ifndef LIVE_RECORDER_H
+#define LIVE_RECORDER_H
+
+#include "history/store.h"
+
+struct recorder;
+
+struct recorder_options {
+	const char *path;		   /* a file that does not exist yet, or the directory */
+	const struct store_limits *limits; /* NULL for a file */
+	u32 buffer_size;		   /* 0 for the default */
+	bool stacks;
+	event_sink *observer; /* may be NULL; sees each change and loss */
+	void *context;
+};
+
+struct tally {
+	u64 kept, lost; /* changes */
+	u64 gaps;
+};
+
+/* Recording has begun when this returns. */
+int recorder_open(struct recorder **recorder, const struct recorder_options *options);
+
+/* Records until @fd is readable. */
+int recorder_run(struct recorder *recorder, int fd);
+
+/* Puts in the journal all that has happened up to now. */
+int recorder_sync(struct recorder *recorder);
+
+/* Syncs, finishes the journal, and frees the recorder whatever happens. */
+int recorder_close(struct recorder *recorder, struct tally *tally);
+
+#endif

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Short types, and the few helpers that every layer uses. */
+#ifndef UTIL_H
+#define UTIL_H
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/param.h>
+
+typedef uint8_t u8;
+typedef uint16_t u16;
+typedef uint32_t u32;
+typedef uint64_t u64;
+typedef int32_t s32;
+typedef int64_t s64;
+
+#define ARRAY_SIZE(array)		(sizeof(array) / sizeof((array)[0]))
+#define container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
+#define PRINTF_LIKE(format_, first)	__attribute__((format(printf, format_, first)))
+
+#define NSEC_PER_MSEC UINT64_C(1000000)
+#define NSEC_PER_SEC  UINT64_C(1000000000)
+
+/*
+ * Library code neither prints nor exits.  A function that fails leaves one
+ * sentence for the user, with the cause and what to do, and returns a negative
+ * errno: "return fail(EINVAL, ...)".  fail_errno() appends strerror(errno).
+ */
+void set_failure(int err, bool explain, const char *format, ...) PRINTF_LIKE(3, 4);
+const char *failure(void);
+
+static inline int as_error(int err)
+{
+	return err > 0 ? -err : -EIO;
+}
+
+#define fail(err, ...)	(set_failure(err, false, __VA_ARGS__), as_error(errno))
+#define fail_errno(...) (set_failure(errno, true, __VA_ARGS__), as_error(errno))
+#define fail_memory()	fail(ENOMEM, "out of memory")
+
+/* A growing array.  All zeros is an empty one; free() its items. */
+#define VECTOR(type)                \
+	struct {                    \
+		type *items;        \
+		size_t count, room; \
+	}
+
+#define vector_for_each(item, vector)                        \
+	for (typeof((vector)->items) item = (vector)->items; \
+	     item && item < (vector)->items + (vector)->count; item++)
+
+/* Makes room for @more items beyond the count. */
+#define vector_reserve(vector, more)                                                      \
+	((vector)->room - (vector)->count >= (size_t)(more) ?                             \
+		 0 :                                                                      \
+		 vector_grow(&(vector)->items, &(vector)->room, (vector)->count + (more), \
+			     sizeof(*(vector)->items)))
+
+#define vector_push(vector, ...) \
+	(vector_reserve(vector, 1) ?: ((vector)->items[(vector)->count++] = (__VA_ARGS__), 0))
+
+int vector_grow(void *items, size_t *room, size_t wanted, size_t item_size);
+
+#endif
