@@ -6,6 +6,7 @@
 #include "event.h"
 #include "history/memory.h"
 #include "history/regions.h"
+#include "history/symbols.h"
 
 /* What a state follows beside its regions. */
 #define STATE_MEMORY  0x1
@@ -18,6 +19,8 @@ struct state {
 	struct textpoke_clocks clocks;
 	u64 seq, time, op; /* the greatest so far */
 	bool in_gap;
+	struct textpoke_lost gap; /* the loss that opened it */
+	bool changed;		  /* an event has followed the baseline */
 };
 
 int state_init(struct state *state, unsigned int what);
@@ -48,5 +51,19 @@ bool state_locate(const struct state *state, u64 addr, struct place *place);
 /* "vfs_read+0x5", "vfs_read" at offset 0, or the bare address.  Returns @text. */
 #define PLACE_MAX 560
 const char *state_name(const struct state *state, u64 addr, char text[PLACE_MAX]);
+
+/*
+ * Every symbol, and then every region that is named as a function would be:
+ * BPF programs, trampolines and slots, with type 't'.  The size of a symbol in
+ * code stops at the end of its region.
+ */
+int state_each_definition(const struct state *state, definition_sink *sink, void *context);
+
+/* Those that bear @name exactly.  Start with an empty vector, and free() its items. */
+typedef VECTOR(struct definition) definition_vector;
+int state_lookup(const struct state *state, const char *name, definition_vector *found);
+
+/* The one that state_locate() would name, with its start and size. */
+bool state_definition_at(const struct state *state, u64 addr, struct definition *definition);
 
 #endif
