@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What the commands that read a history share: which journal, which boot, which
+ * times and which changes.
+ *
+ *	struct query query = { 0 };
+ *
+ *	while ((option = next_option(argc, argv, BOOT_LETTERS "o:", options)) != -1)
+ *		if (!query_option(&query, option))
+ *			...
+ *	err = query_open(&query, argc - optind, argv + optind) ?: work(&query);
+ *	return query_close(&query, err);
+ */
+#ifndef CMD_QUERY_H
+#define CMD_QUERY_H
+
+#include "cmd/cmd.h"
+#include "journal/journal.h"
+#include "print/filter.h"
+
+/* A command numbers its own long options from OPTION_OWN. */
+enum {
+	OPTION_AT = 256,
+	OPTION_FILTER,
+	OPTION_OWN = OPTION_FILTER + FILTER_FIELDS
+};
+
+/* Each command lists the options that it takes, with their letters and their help. */
+/* clang-format off */
+#define BOOT_LETTERS	"b:"
+#define BOOT_OPTION	{ "boot", required_argument, NULL, 'b' }
+#define BOOT_HELP \
+	"  -b, --boot BOOT       0 for the latest, -1 for the one before, or a boot id\n"
+
+#define AT_OPTION	{ "at", required_argument, NULL, OPTION_AT }
+#define AT_HELP \
+	"      --at TIME         as it was then (default: at the end of the history)\n"
+
+#define RANGE_LETTERS	"S:U:"
+#define RANGE_OPTIONS \
+	{ "since", required_argument, NULL, 'S' }, \
+	{ "until", required_argument, NULL, 'U' }
+#define RANGE_HELP \
+	"  -S, --since TIME      from then on\n" \
+	"  -U, --until TIME      up to then\n"
+
+#define FILTER_OPTIONS \
+	{ "mechanism", required_argument, NULL, OPTION_FILTER + FILTER_MECHANISM }, \
+	{ "symbol", required_argument, NULL, OPTION_FILTER + FILTER_SYMBOL }, \
+	{ "module", required_argument, NULL, OPTION_FILTER + FILTER_MODULE }, \
+	{ "pid", required_argument, NULL, OPTION_FILTER + FILTER_PID }, \
+	{ "comm", required_argument, NULL, OPTION_FILTER + FILTER_COMM }
+#define FILTER_HELP \
+	"      --mechanism NAME  jump_label, static_call, ftrace, kprobe, bpf, module,\n" \
+	"                        other or resync\n" \
+	"      --symbol GLOB     only in these functions\n" \
+	"      --module GLOB     only in these modules, or in 'kernel'\n" \
+	"      --pid PID         only by this process or thread\n" \
+	"      --comm GLOB       only by tasks of this name\n"
+
+#define JOURNAL_HELP \
+	"JOURNAL is a file or the daemon's directory.  By default it is\n" \
+	"./" JOURNAL_DEFAULT_FILE " if that exists, else " JOURNAL_DEFAULT_DIR ".\n"
+#define TIME_HELP \
+	"TIME is perf's seconds since boot (1234.5), a date or time as journalctl takes\n" \
+	"it (\"2027-01-02 14:02\", 14:02, yesterday), or relative (-10m, \"2 hours ago\").\n"
+/* clang-format on */
+
+struct query {
+	const char *boot, *at, *since, *until; /* as typed, or NULL */
+	struct filter filter;
+
+	/* From query_open(). */
+	const char *path;
+	struct journal *journal;
+};
+
+/* Takes @option, with optarg, if it is one of the above.  Exits if the value is bad. */
+bool query_option(struct query *query, int option);
+
+/* The default journal, which is named on stderr. */
+const char *default_journal(void);
+
+/* Opens the journal that the @count remaining arguments name: one, or none for the default. */
+int query_open(struct query *query, int count, char **arguments);
+
+/*
+ * The time of --at, or else the end of the history.  Fails, with the valid
+ * range, if the code at that time is not known: outside the history or in a gap.
+ */
+int query_at(struct query *query, u64 *time);
+
+/*
+ * The times of --since and --until, cut to the history; fails if they miss it
+ * altogether.  With @exact, each must be a time that query_at() would take.
+ */
+int query_range(struct query *query, bool exact, u64 *since, u64 *until);
+
+/*
+ * Prints the journal's warning, and frees all.  A negative @status is a failure
+ * to report; any other is returned as the exit status.
+ */
+int query_close(struct query *query, int status);
+
+#endif

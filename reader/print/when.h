@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Times and durations, as people write and read them. */
+#ifndef PRINT_WHEN_H
+#define PRINT_WHEN_H
+
+#include "print/text.h"
+#include "textpoke_uapi.h"
+
+/* Takes "90", "10m", "1.5h", "2 days" or "1h 30min"; a bare number is seconds. */
+int parse_duration(const char *text, u64 *nanoseconds);
+
+/* A time as the user gave it, in nanoseconds. */
+struct when {
+	enum {
+		WHEN_PERF,     /* on perf's clock */
+		WHEN_WALL,     /* since the epoch */
+		WHEN_RELATIVE, /* to the present */
+	} clock;
+	s64 value;
+};
+
+/* @now, since the epoch, gives "today" and a bare "14:02" their day. */
+int parse_when(const char *text, s64 now, struct when *when);
+
+/* From perf's clock to nanoseconds since the epoch. */
+static inline s64 wall_time(const struct textpoke_clocks *clocks, u64 time)
+{
+	return (s64)(clocks->realtime + (time - clocks->perf));
+}
+
+void put_seconds(struct text *text, u64 time);	   /* "1234.500000000" */
+void put_day(struct text *text, s64 wall);	   /* "2027-01-02", in the local zone */
+void put_time_of_day(struct text *text, s64 wall); /* "14:02:11.482" */
+void put_date(struct text *text, s64 wall);	   /* both */
+void put_iso_date(struct text *text, s64 wall);	   /* "2027-01-02T14:02:11.482113+01:00" */
+
+/* "2027-01-02 14:02:11.482 (1234.500000000)", for messages.  Returns @buffer. */
+#define TIME_MAX 80
+const char *format_time(const struct textpoke_clocks *clocks, u64 time, char buffer[TIME_MAX]);
+
+#endif
