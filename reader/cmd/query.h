@@ -8,14 +8,14 @@
  *	while ((option = next_option(argc, argv, BOOT_LETTERS "o:", options)) != -1)
  *		if (!query_option(&query, option))
  *			...
- *	err = query_open(&query, argc - optind, argv + optind) ?: work(&query);
+ *	err = query_open(&query, argc - optind, argv + optind, STATE_MEMORY) ?: work(&query);
  *	return query_close(&query, err);
  */
 #ifndef CMD_QUERY_H
 #define CMD_QUERY_H
 
 #include "cmd/cmd.h"
-#include "journal/journal.h"
+#include "history/replay.h"
 #include "print/filter.h"
 
 /* A command numbers its own long options from OPTION_OWN. */
@@ -72,7 +72,7 @@ struct query {
 
 	/* From query_open(). */
 	const char *path;
-	struct journal *journal;
+	struct replay *replay;
 };
 
 /* Takes @option, with optarg, if it is one of the above.  Exits if the value is bad. */
@@ -81,8 +81,11 @@ bool query_option(struct query *query, int option);
 /* The default journal, which is named on stderr. */
 const char *default_journal(void);
 
-/* Opens the journal that the @count remaining arguments name: one, or none for the default. */
-int query_open(struct query *query, int count, char **arguments);
+/*
+ * Opens the journal that the @count remaining arguments name: one, or none for
+ * the default.  @what is as for state_init().
+ */
+int query_open(struct query *query, int count, char **arguments, unsigned int what);
 
 /*
  * The time of --at, or else the end of the history.  Fails, with the valid
