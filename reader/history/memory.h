@@ -15,6 +15,9 @@ void memory_close(struct memory *memory);
 /* The first write to a page makes all of it known, with zeros in the rest. */
 int memory_write(struct memory *memory, u64 addr, const void *bytes, size_t len);
 
+/* Writes to the pages that are known, and passes over the others. */
+void memory_patch(struct memory *memory, u64 addr, const void *bytes, size_t len);
+
 /* Returns how many bytes were known before the first that was not. */
 size_t memory_read(const struct memory *memory, u64 addr, void *bytes, size_t len);
 

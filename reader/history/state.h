@@ -20,7 +20,6 @@ struct state {
 	u64 seq, time, op; /* the greatest so far */
 	bool in_gap;
 	struct textpoke_lost gap; /* the loss that opened it */
-	bool changed;		  /* an event has followed the baseline */
 };
 
 int state_init(struct state *state, unsigned int what);
@@ -32,7 +31,10 @@ void state_free(struct state *state);
  */
 int state_apply(struct state *state, const struct event *event);
 
-/* Sends the baseline that rebuilds this state, stamped with its seq, time and op. */
+/*
+ * Sends the baseline that rebuilds this state, stamped with its seq, time and
+ * op.  Within a gap, it ends with the loss that opened it.
+ */
 int state_describe(const struct state *state, event_sink *sink, void *context);
 
 /* Sends a module's symbols, as events that are otherwise copies of @model. */
