@@ -27,8 +27,7 @@ struct symbols {
 
 int symbols_open(struct symbols **symbols)
 {
-	*symbols if (table->nr_sorted == count && (!count || table->entries.items[count - 1].low <=
-								     entry.low)) table->nr_sorted++;
+	*symbols = calloc(1, sizeof(**symbols));
 	return *symbols ? 0 : fail_memory();
 }
 
@@ -163,7 +162,9 @@ static int append(struct table *table, const struct symbol *symbol)
 			    TEXT_MAX >> 20);
 	if (vector_reserve(&table->text, 1 + size) || vector_push(&table->entries, entry))
 		return -ENOMEM;
-	table->unsorted |= count && table->entries.items[count - 1].low > entry.low;
+	if (table->nr_sorted == count &&
+	    (!count || table->entries.items[count - 1].low <= entry.low))
+		table->nr_sorted++;
 	table->text.items[entry.text] = symbol->type;
 	memcpy(&table->text.items[entry.text + 1], symbol->name, size);
 	table->text.count += 1 + size;
