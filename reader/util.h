@@ -47,8 +47,8 @@ static inline int as_error(int err)
 		size_t count, room; \
 	}
 
-#define vector_for_each(item, vector)                        \
-	for (typeof((vector)->items) item = (vector)->items; \
+#define vector_for_each(item, vector)                          \
+	for (typeof(*(vector)->items) *item = (vector)->items; \
 	     item && item < (vector)->items + (vector)->count; item++)
 
 /* Makes room for @more items beyond the count. */
