@@ -17,8 +17,22 @@ void journal_close(struct journal *journal);
 /*
  * One baseline, then all changes, across segments.  A damaged block reads as a
  * loss.  After the end, next() may be called again for what was written since.
+ * Only where the rest of a segment is missing does a second baseline follow
+ * the loss; it replaces all that was known.
  */
 struct source *journal_source(struct journal *journal);
+
+/* Before the first event: starts from the latest baseline that is of @time or earlier. */
+int journal_seek(struct journal *journal, u64 time);
+
+/* What a reader has a use for, as enum block_contents.  At first, that is everything. */
+struct journal_needs {
+	u8 baseline;
+	u8 changes; /* blocks that end by @until give just these, and then a mark */
+	u64 until;
+};
+
+void journal_set_needs(struct journal *journal, const struct journal_needs *needs);
 
 /* Whether a recorder still has it open. */
 bool journal_is_growing(struct journal *journal);

@@ -18,7 +18,19 @@ int writer_open(struct writer **writer, const char *path, const struct identity 
 int writer_put(struct writer *writer, const struct event *event);
 int writer_flush(struct writer *writer, bool to_disk);
 
+/* Bytes written so far, without those gathered. */
+u64 writer_size(const struct writer *writer);
+
+/* Moves the file to @path. */
+int writer_rename(struct writer *writer, const char *path);
+
+/* writer_put() as an event_sink, with the writer for its context. */
+int writer_sink(const struct event *event, void *writer);
+
 /* Flushes, marks the journal as finished, and frees the writer whatever happens. */
 int writer_close(struct writer *writer);
+
+/* Frees it and writes nothing more, so failure() stays as it is. */
+void writer_abandon(struct writer *writer);
 
 #endif

@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
+#include "journal/decoder.h"
+
+static ALWAYS_INLINE size_t left(const struct cursor *cursor)
+{
+	return cursor->end - cursor->at;
+}
+
+static ALWAYS_INLINE u64 reject(struct cursor *cursor)
+{
+	cursor->at = cursor->end;
+	cursor->bad = true;
+	return 0;
+}
+
+static ALWAYS_INLINE u8 get_byte(struct cursor *cursor)
+{
+	return cursor->at < cursor->end ? *cursor->at++ : reject(cursor);
+}
+
+static ALWAYS_INLINE u64 get_number(struct cursor *cursor)
+{
+	u64 byte = get_byte(cursor), value = byte & 0x7f;
+
+	for (unsigned int shift = 7; byte & 0x80; shift += 7) {
+		if (shift > 63)
+			return reject(cursor);
+		byte = get_byte(cursor);
+		value |= (byte & 0x7f) << shift;
+	}
+	return value;
+}
+
+/* The next @size bytes, or none if there are not that many. */
+static ALWAYS_INLINE struct cursor get_bytes(struct cursor *cursor, u64 size)
+{
+	const u8 *start = cursor->at;
+
+	if (size > left(cursor))
+		size = reject(cursor);
+	cursor->at += size;
+	return (struct cursor){ start, start + size, cursor->bad };
+}
+
+static const char *get_string(struct cursor *cursor)
+{
+	size_t len = strnlen((const char *)cursor->at, left(cursor));
+
+	if (len > NAME_LEN_MAX)
+		reject(cursor);
+	return (const char *)get_bytes(cursor, len + 1).at;
+}
+
+/* decoder_start() saw that every name in the column ends. */
+static ALWAYS_INLINE const char *get_name(const struct decoder *decoder, struct cursor *cursor)
+{
+	const struct cursor *names = &decoder->columns[COLUMN_NAMES];
+	u64 reference = get_number(cursor);
+
+	if (reference > left(names))
+		reference = reject(cursor);
+	return reference ? (const char *)names->at + reference - 1 : NULL;
+}
+
+static ALWAYS_INLINE u64 get_literal(struct cursor *cursor, unsigned int len)
+{
+	u64 word = 0;
+
+	if (left(cursor) >= sizeof(word)) {
+		memcpy(&word, cursor->at, sizeof(word));
+		cursor->at += len;
+		return word & site_mask(len);
+	}
+	if (left(cursor) < len)
+		return reject(cursor);
+	for (unsigned int i = 0; i < len; i++)
+		word |= (u64)*cursor->at++ << 8 * i;
+	return word;
+}
+
+static ALWAYS_INLINE u64 get_word(struct cursor *cursor, enum prediction prediction, u64 before,
+				  u64 distance, unsigned int len)
+{
+	if (prediction == BYTES_SAME)
+		return before;
+	if (prediction == BYTES_LITERAL)
+		return get_literal(cursor, len);
+	if (prediction == BYTES_SAME_REL32)
+		return moved_rel32(before, distance, len);
+	return moved_rel26(before, distance);
+}
+
+static ALWAYS_INLINE void get_span(struct cursor *cursor, u8 control, struct poke *poke)
+{
+	u64 len = get_number(cursor);
+
+	if (!len || len > POKE_MAX)
+		reject(cursor);
+	poke->len = len;
+	poke->old = control & SPAN_REWRITTEN ? get_bytes(cursor, len).at : NULL;
+	poke->new = get_bytes(cursor, len).at;
+}
+
+static ALWAYS_INLINE void get_pokes(struct decoder *decoder, struct cursor *body,
+				    struct event *event)
+{
+	static const struct site none;
+	const struct site *last[SITE_LEN_MAX + 1] = { &none, &none, &none, &none,
+						      &none, &none, &none, &none };
+	u64 addr = decoder->stext;
+	size_t count = 0;
+
+	for (; left(body) && count < RECORD_ITEMS_MAX; count++) {
+		struct poke *poke = &decoder->pokes[count];
+		struct site *site = &decoder->sites[count];
+		u8 control = get_byte(body), len = control & SITE_LEN_MAX;
+		const struct site *before = last[len];
+
+		addr += unzigzag(get_number(body));
+		*poke = (struct poke){ addr, len, (u8 *)&site->old, (u8 *)&site->new };
+		if (len) {
+			site->addr = addr;
+			site->old = get_word(body, control >> SITE_OLD_SHIFT & 3, before->old,
+					     addr - before->addr, len);
+			site->new = get_word(body, control >> SITE_NEW_SHIFT & 3, before->new,
+					     addr - before->addr, len);
+			last[len] = site;
+		} else {
+			get_span(body, control, poke);
+		}
+		if (addr + poke->len < addr)
+			reject(body);
+	}
+	body->bad |= left(body) != 0;
+	event->pokes.items = decoder->pokes;
+	event->pokes.count = count;
+}
+
+static void get_symbols(struct decoder *decoder, struct cursor *body, struct event *event)
+{
+	u64 addr = decoder->stext;
+	size_t count = 0;
+
+	event->symbols.module = get_name(decoder, body) ?: "";
+	for (; left(body) && count < RECORD_ITEMS_MAX; count++) {
+		addr += unzigzag(get_number(body));
+		decoder->symbols[count].addr = addr;
+		decoder->symbols[count].type = (char)get_byte(body);
+		decoder->symbols[count].name = get_string(body);
+	}
+	body->bad |= left(body) != 0;
+	event->symbols.items = decoder->symbols;
+	event->symbols.count = count;
+}
+
+static void get_region(const struct decoder *decoder, struct cursor *body, struct region *region)
+{
+	u64 kind;
+
+	region->addr = decoder->stext + unzigzag(get_number(body));
+	region->size = get_number(body);
+	kind = get_number(body);
+	region->kind = kind < TEXTPOKE_KINDS ? kind : TEXTPOKE_KIND_POOL;
+	region->id = get_number(body);
+	region->name = get_name(decoder, body) ?: "";
+	body->bad |= region->addr + region->size < region->addr;
+}
+
+/* Takes the cursor by value, so that the caller's can stay in registers for pokes. */
+static bool get_details(struct decoder *decoder, struct cursor body, struct event *event)
+{
+	const u8 *clocks;
+
+	switch (event->type) {
+	case EVENT_REGION_ADD:
+	case EVENT_REGION_DEL:
+		get_region(decoder, &body, &event->region);
+		break;
+	case EVENT_LOST:
+		event->lost.since = get_number(&body);
+		event->lost.count = get_number(&body);
+		event->lost.reason = get_number(&body);
+		event->lost.reserved = 0;
+		break;
+	case EVENT_SYMBOLS:
+		get_symbols(decoder, &body, event);
+		break;
+	case EVENT_CLOCK:
+		clocks = get_bytes(&body, sizeof(event->clocks)).at;
+		if (!body.bad)
+			memcpy(&event->clocks, clocks, sizeof(event->clocks));
+		break;
+	case EVENT_VERIFIED:
+		event->verified.unexplained = get_number(&body);
+		break;
+	default:
+		break;
+	}
+	return !body.bad;
+}
+
+static ALWAYS_INLINE void get_cause(struct decoder *decoder, struct cursor *body,
+				    struct event *event)
+{
+	u8 mechanism = get_byte(body), action = get_byte(body);
+
+	event->mechanism = mechanism < TEXTPOKE_MECHANISMS ? mechanism : TEXTPOKE_OTHER;
+	event->action = action < TEXTPOKE_ACTIONS ? action : TEXTPOKE_NO_ACTION;
+	event->cause = get_name(decoder, body);
+	event->frames = decoder->frames;
+	event->nr_frames = 0;
+	for (u64 count = get_number(body); count && !body->bad; count--) {
+		u64 frame = decoder->stext + unzigzag(get_number(body));
+
+		if (event->nr_frames < TEXTPOKE_MAX_FRAMES)
+			decoder->frames[event->nr_frames++] = frame;
+	}
+}
+
+static ALWAYS_INLINE bool get_task(const struct decoder *decoder, u64 reference,
+				   struct event *event)
+{
+	const struct cursor *tasks = &decoder->columns[COLUMN_TASKS];
+	struct stored_task task = { 0 };
+
+	if (reference > PAYLOAD_MAX || reference * sizeof(task) > left(tasks))
+		return false;
+	if (reference)
+		memcpy(&task, tasks->at + (reference - 1) * sizeof(task), sizeof(task));
+	event->cpu = task.cpu;
+	event->task.pid = task.pid;
+	event->task.tid = task.tid;
+	memcpy(event->task.comm, task.comm, sizeof(task.comm));
+	event->task.comm[sizeof(task.comm) - 1] = '\0';
+	return true;
+}
+
+static ALWAYS_INLINE bool get_body(struct decoder *decoder, struct cursor body, struct event *event)
+{
+	get_cause(decoder, &body, event);
+	if (event->type != EVENT_POKES)
+		return get_details(decoder, body, event);
+	get_pokes(decoder, &body, event);
+	return !body.bad;
+}
+
+static int malformed(struct decoder *decoder)
+{
+	reject(&decoder->columns[COLUMN_RECORDS]);
+	return -EBADMSG;
+}
+
+int decoder_next(struct decoder *decoder, struct event *event)
+{
+	struct cursor records = decoder->columns[COLUMN_RECORDS];
+	struct cursor times = decoder->columns[COLUMN_TIMES], body;
+	struct stamp stamp = decoder->stamp;
+	u64 task;
+	u8 type;
+
+	do {
+		if (!left(&records)) {
+			decoder->columns[COLUMN_RECORDS].at = records.at;
+			return 0;
+		}
+		type = get_byte(&records);
+		stamp.seq += unzigzag(get_number(&records));
+		stamp.op += unzigzag(get_number(&records));
+		body = get_bytes(&records, get_number(&records));
+		stamp.time += unzigzag(get_number(&times));
+		task = get_number(&times);
+		if (records.bad || times.bad)
+			return malformed(decoder);
+	} while (!(contents_of(type) & decoder->wanted));
+
+	decoder->columns[COLUMN_RECORDS].at = records.at;
+	decoder->columns[COLUMN_TIMES].at = times.at;
+	decoder->stamp = stamp;
+	event->type = type;
+	event->baseline = decoder->baseline;
+	event->seq = stamp.seq;
+	event->time = stamp.time;
+	event->op = stamp.op;
+	if (!get_task(decoder, task, event) || !get_body(decoder, body, event))
+		return malformed(decoder);
+	return 1;
+}
+
+int decoder_start(struct decoder *decoder, const struct block_header *header, const u8 *payload,
+		  size_t size, u64 stext, u8 wanted)
+{
+	struct cursor cursor = { payload, payload + size, false }, names;
+
+	decoder->stext = stext;
+	decoder->wanted = wanted;
+	decoder->baseline = header->flags & BLOCK_BASELINE;
+	decoder->stamp.seq = header->reach.seq - get_number(&cursor);
+	decoder->stamp.time = header->reach.time - get_number(&cursor);
+	decoder->stamp.op = header->reach.op - get_number(&cursor);
+	for (int i = 0; i < COLUMNS; i++)
+		decoder->columns[i] = get_bytes(&cursor, get_number(&cursor));
+	for (names = decoder->columns[COLUMN_NAMES]; left(&names);)
+		get_string(&names);
+	return cursor.bad || names.bad ? malformed(decoder) : 0;
+}

@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the journal's writer and reader agree on.  docs/journal-format.md explains it. */
+#ifndef JOURNAL_FORMAT_H
+#define JOURNAL_FORMAT_H
+
+#include <xxhash.h>
+
+#include "event.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "structures are stored as they are");
+
+/* For the loops that run once a site. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+#define FILE_MAGIC     "TEXTPOKE"
+#define FORMAT_VERSION 1
+#define BLOCK_MAGIC    0xb7cc
+
+/* Limits. */
+#define FILE_HEADER_MAX	 4096U
+#define PAYLOAD_MAX	 (1U << 20) /* stored or decompressed */
+#define RECORD_ITEMS_MAX 4096U	    /* pokes or symbols */
+#define NAME_LEN_MAX	 511U
+
+struct file_header {
+	char magic[8];
+	u32 version;
+	u32 size;
+	u64 checksum; /* of what follows it, up to size; seeds the blocks' checksums */
+	u64 nonce;    /* so that no other file's block passes for one of ours */
+	u64 stext;
+	u32 page_size;
+	u16 machine;
+	u16 reserved;
+	char release[72], version_text[72], hostname[72];
+	char boot_id[40], build_id[48];
+};
+
+_Static_assert(sizeof(struct file_header) == 352, "the format is fixed");
+
+enum block_flags {
+	BLOCK_ZSTD = 0x01,
+	BLOCK_BASELINE = 0x02,
+	BLOCK_IN_GAP = 0x04, /* a gap is open where it starts */
+	BLOCK_LAST = 0x08,
+};
+
+/* What a block holds, so that a reader can pass over it. */
+enum block_contents {
+	HOLDS_POKES = 0x01,
+	HOLDS_REGIONS = 0x02,
+	HOLDS_SYMBOLS = 0x04,
+	HOLDS_TIMELINE = 0x08, /* clocks, and the ends of gaps */
+	HOLDS_OTHER = 0x10,
+	HOLDS_ANY = 0xff,
+};
+
+struct stamp {
+	u64 seq, time, op;
+};
+
+struct block_header {
+	u16 magic;
+	u8 flags;
+	u8 contents;
+	u32 size;	    /* of the stored payload */
+	struct stamp reach; /* the greatest of each in the file, up to the end of this block */
+	u32 payload_checksum;
+	u32 checksum; /* of the above */
+};
+
+_Static_assert(sizeof(struct block_header) == 40, "the format is fixed");
+
+/* Like with like compresses better. */
+enum column {
+	COLUMN_TASKS,
+	COLUMN_NAMES,
+	COLUMN_TIMES,
+	COLUMN_RECORDS,
+	COLUMNS
+};
+
+struct stored_task {
+	u32 cpu, pid, tid;
+	char comm[16];
+};
+
+/* A record's type is its event's, and these numbers are stored too. */
+_Static_assert(EVENT_POKES == 0 && EVENT_REGION_ADD == 1 && EVENT_REGION_DEL == 2 &&
+		       EVENT_LOST == 3 && EVENT_RESYNCED == 4 && EVENT_SYMBOLS == 5 &&
+		       EVENT_CLOCK == 6 && EVENT_VERIFIED == 7 && EVENT_MARK == 8,
+	       "the format is fixed");
+
+static inline enum block_contents contents_of(unsigned int type)
+{
+	static const u8 contents[EVENT_TYPES] = {
+		[EVENT_POKES] = HOLDS_POKES,	    [EVENT_REGION_ADD] = HOLDS_REGIONS,
+		[EVENT_REGION_DEL] = HOLDS_REGIONS, [EVENT_LOST] = HOLDS_TIMELINE,
+		[EVENT_RESYNCED] = HOLDS_TIMELINE,  [EVENT_SYMBOLS] = HOLDS_SYMBOLS,
+		[EVENT_CLOCK] = HOLDS_TIMELINE,	    [EVENT_VERIFIED] = HOLDS_OTHER,
+		[EVENT_MARK] = HOLDS_OTHER,
+	};
+
+	return type < EVENT_TYPES ? contents[type] : 0;
+}
+
+/*
+ * A poke opens with a control byte.  For a site, that holds the length and how
+ * the old and new bytes follow from those of the last site of that length.
+ */
+#define SITE_LEN_MAX   7U
+#define SITE_OLD_SHIFT 3
+#define SITE_NEW_SHIFT 5
+#define SPAN_FRESH     0x00
+#define SPAN_REWRITTEN 0x08
+
+enum prediction {
+	BYTES_LITERAL,
+	BYTES_SAME,
+	BYTES_SAME_REL32,
+	BYTES_SAME_REL26
+};
+
+/* Bytes as a little-endian number. */
+struct site {
+	u64 addr, old, new;
+};
+
+static inline u64 site_mask(unsigned int len)
+{
+	return (UINT64_C(1) << 8 * len) - 1;
+}
+
+/* The branch @word, moved by @distance bytes and still aimed at its target. */
+static inline u64 moved_rel32(u64 word, u64 distance, unsigned int len)
+{
+	return (word - (distance << 8 * (MAX(len, 4) - 4))) & site_mask(len);
+}
+
+static inline u64 moved_rel26(u64 word, u64 distance)
+{
+	const u64 field = (1U << 26) - 1;
+
+	return (word & ~field) | ((word - (distance >> 2)) & field);
+}
+
+static inline u64 zigzag(u64 difference)
+{
+	return difference << 1 ^ -(difference >> 63);
+}
+
+static inline u64 unzigzag(u64 value)
+{
+	return value >> 1 ^ -(value & 1);
+}
+
+static inline void stamp_raise(struct stamp *reach, const struct stamp *stamp)
+{
+	reach->seq = MAX(reach->seq, stamp->seq);
+	reach->time = MAX(reach->time, stamp->time);
+	reach->op = MAX(reach->op, stamp->op);
+}
+
+static inline u64 file_checksum(const void *header, size_t size)
+{
+	size_t start = offsetof(struct file_header, nonce);
+
+	return XXH3_64bits((const u8 *)header + start, size - start);
+}
+
+static inline u32 payload_checksum(const void *payload, size_t size, u64 seed)
+{
+	return (u32)(XXH3_64bits(payload, size) ^ seed);
+}
+
+static inline u32 block_checksum(const struct block_header *header, u64 seed)
+{
+	return payload_checksum(header, offsetof(struct block_header, checksum), seed);
+}
+
+#endif

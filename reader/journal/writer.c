@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "journal/encoder.h"
+#include "journal/writer.h"
+
+#define ZSTD_LEVEL   1
+#define COMPRESS_MIN 256 /* bytes; below that, zstd's framing eats what it saves */
+
+struct block {
+	struct block_header header;
+	u8 payload[ENCODED_MAX];
+};
+
+struct writer {
+	int fd;
+	char *path;
+	u64 stext, seed;
+	ZSTD_CCtx *zstd;
+
+	/* As of the last block that was written. */
+	u64 size;
+	struct stamp reach;
+	bool began_in_gap;
+
+	/* Of the events gathered since. */
+	bool in_gap, baseline;
+	struct encoder encoder;
+	struct block plain, packed;
+};
+
+static int append(struct writer *writer, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t part = pwrite(writer->fd, (const u8 *)bytes + done, size - done,
+				      (off_t)(writer->size + done));
+		int err;
+
+		if (part >= 0) {
+			done += part;
+			continue;
+		}
+		if (errno == EINTR)
+			continue;
+		if (errno == ENOSPC || errno == EDQUOT)
+			err = fail(errno,
+				   "cannot write %s: %m; free some space, or write elsewhere",
+				   writer->path);
+		else
+			err = fail_errno("cannot write %s", writer->path);
+		if (done && ftruncate(writer->fd, (off_t)writer->size))
+			return fail_errno("cannot cut %s back to its last block", writer->path);
+		return err;
+	}
+	writer->size += size;
+	return 0;
+}
+
+#define COPY_STRING(to, from) memcpy(to, from, strnlen(from, sizeof(from) - 1))
+
+static int write_file_header(struct writer *writer, const struct identity *identity)
+{
+	struct file_header header = {
+		.version = FORMAT_VERSION,
+		.size = sizeof(header),
+		.stext = identity->stext,
+		.page_size = identity->page_size,
+		.machine = identity->machine,
+	};
+
+	/* It need only differ, and the daemon starts before there is entropy. */
+	if (getrandom(&header.nonce, sizeof(header.nonce), GRND_INSECURE) < 0)
+		return fail_errno("cannot get random bytes");
+	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
+	COPY_STRING(header.release, identity->release);
+	COPY_STRING(header.version_text, identity->version);
+	COPY_STRING(header.hostname, identity->hostname);
+	COPY_STRING(header.boot_id, identity->boot_id);
+	COPY_STRING(header.build_id, identity->build_id);
+	header.checksum = file_checksum(&header, sizeof(header));
+	writer->seed = header.checksum;
+	writer->stext = identity->stext;
+	return append(writer, &header, sizeof(header));
+}
+
+static int create(struct writer *writer, const struct identity *identity)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+	int err;
+
+	writer->fd = open(writer->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (writer->fd < 0)
+		return fail_errno("cannot create %s", writer->path);
+	if (fcntl(writer->fd, F_OFD_SETLK, &lock))
+		err = fail_errno("cannot lock %s", writer->path);
+	else
+		err = write_file_header(writer, identity);
+	if (err) {
+		unlink(writer->path);
+		close(writer->fd);
+	}
+	return err;
+}
+
+static void release(struct writer *writer)
+{
+	ZSTD_freeCCtx(writer->zstd);
+	free(writer->path);
+	munmap(writer, sizeof(*writer));
+}
+
+int writer_open(struct writer **result, const char *path, const struct identity *identity)
+{
+	/* Mapped, so that the parts of its buffers that are never used cost nothing. */
+	struct writer *writer = mmap(NULL, sizeof(*writer), PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int err;
+
+	if (writer == MAP_FAILED)
+		return fail_memory();
+	writer->path = strdup(path);
+	writer->zstd = ZSTD_createCCtx();
+	err = writer->path && writer->zstd ? create(writer, identity) : fail_memory();
+	if (err)
+		release(writer);
+	else
+		*result = writer;
+	return err;
+}
+
+/* Whichever of the two forms is smaller. */
+static struct block *pack(struct writer *writer)
+{
+	struct block *plain = &writer->plain, *packed = &writer->packed;
+	size_t size;
+
+	if (plain->header.size < COMPRESS_MIN)
+		return plain;
+	size = ZSTD_compressCCtx(writer->zstd, packed->payload, plain->header.size - 1,
+				 plain->payload, plain->header.size, ZSTD_LEVEL);
+	if (ZSTD_isError(size))
+		return plain;
+	packed->header = plain->header;
+	packed->header.flags |= BLOCK_ZSTD;
+	packed->header.size = size;
+	return packed;
+}
+
+static int write_block(struct writer *writer, u8 flags)
+{
+	struct block *block = &writer->plain;
+	struct block_header *header = &block->header;
+	int err;
+
+	*header = (struct block_header){
+		.magic = BLOCK_MAGIC,
+		.flags = flags | (writer->began_in_gap ? BLOCK_IN_GAP : 0),
+		.contents = writer->encoder.contents,
+		.reach = writer->reach,
+	};
+	if (header->contents) {
+		stamp_raise(&header->reach, &writer->encoder.reach);
+		header->size = encoder_finish(&writer->encoder, &header->reach, block->payload);
+	}
+	block = pack(writer);
+	header = &block->header;
+	header->payload_checksum = payload_checksum(block->payload, header->size, writer->seed);
+	header->checksum = block_checksum(header, writer->seed);
+	err = append(writer, block, sizeof(*header) + header->size);
+	if (err) {
+		writer->in_gap = writer->began_in_gap;
+		return err;
+	}
+	writer->began_in_gap = writer->in_gap;
+	writer->reach = header->reach;
+	return 0;
+}
+
+int writer_flush(struct writer *writer, bool to_disk)
+{
+	int err = 0;
+
+	if (writer->encoder.contents)
+		err = write_block(writer, writer->baseline ? BLOCK_BASELINE : 0);
+	if (!err && to_disk && fdatasync(writer->fd))
+		err = fail_errno("cannot write %s", writer->path);
+	return err;
+}
+
+/* A baseline keeps each kind of thing in blocks of its own, for readers that want only some. */
+static bool fits(const struct writer *writer, const struct event *event)
+{
+	if (event->baseline != writer->baseline || encoder_size(&writer->encoder) >= BLOCK_FULL)
+		return false;
+	return !event->baseline || writer->encoder.contents == contents_of(event->type);
+}
+
+int writer_put(struct writer *writer, const struct event *event)
+{
+	size_t done = 0;
+	int status;
+
+	do {
+		status = fits(writer, event) ? 0 : writer_flush(writer, false);
+		if (status)
+			return status;
+		writer->baseline = event->baseline;
+		status = encoder_add(&writer->encoder, event, writer->stext, &done);
+	} while (status > 0);
+
+	if (event->type == EVENT_LOST || event->type == EVENT_RESYNCED)
+		writer->in_gap = event->type == EVENT_LOST;
+	return status;
+}
+
+int writer_sink(const struct event *event, void *writer)
+{
+	return writer_put(writer, event);
+}
+
+u64 writer_size(const struct writer *writer)
+{
+	return writer->size;
+}
+
+int writer_rename(struct writer *writer, const char *path)
+{
+	char *copy = strdup(path);
+
+	if (!copy)
+		return fail_memory();
+	if (rename(writer->path, path)) {
+		free(copy);
+		return fail_errno("cannot rename %s", writer->path);
+	}
+	free(writer->path);
+	writer->path = copy;
+	return 0;
+}
+
+int writer_close(struct writer *writer)
+{
+	int err;
+
+	if (!writer)
+		return 0;
+	err = writer_flush(writer, false) ?: write_block(writer, BLOCK_LAST);
+	if (close(writer->fd) && !err)
+		err = fail_errno("cannot write %s", writer->path);
+	release(writer);
+	return err;
+}
+
+void writer_abandon(struct writer *writer)
+{
+	close(writer->fd);
+	release(writer);
+}
