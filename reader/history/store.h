@@ -28,7 +28,11 @@ int store_begin(struct store *store, const struct state *first);
 /* Of the current segment; valid until the next call on the store. */
 struct writer *store_writer(struct store *store);
 
-/* Call after a flush: rotates and prunes if that is due. */
+/*
+ * Call after a flush: rotates and prunes if that is due.  If it fails, the
+ * current segment is still good.  ENOENT means that the history is gone from
+ * under the store, and store_begin() must be given a state.
+ */
 int store_maintain(struct store *store);
 
 #endif
