@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A file of unit tests ends with
+ *
+ *	UNIT_SUITE(name)
+ *	{
+ *		tcase_add_test(tests, one_test);
+ *	}
+ *
+ * Each test runs in a process and an empty directory of its own.
+ */
+#ifndef UNIT_H
+#define UNIT_H
+
+#include "synth/random.h"
+#include "util.h"
+
+/* Check has an obsolete macro of the same name as ours. */
+#pragma push_macro("fail")
+#undef fail
+#include <check.h>
+#pragma pop_macro("fail")
+
+#define UNIT_SUITE(name)                                              \
+	static void add_tests(TCase *tests);                          \
+	__attribute__((constructor)) static void register_suite(void) \
+	{                                                             \
+		unit_register(#name, add_tests);                      \
+	}                                                             \
+	static void add_tests(TCase *tests)
+
+void unit_register(const char *name, void (*add_tests)(TCase *tests));
+
+/* The absolute path of a file in the source tree; it lasts until the next call. */
+const char *source_path(const char *name);
+
+/* Unlike Check's own, these cost nothing when they hold, so they suit loops. */
+#define expect(condition, ...)                     \
+	do {                                       \
+		if (!(condition))                  \
+			ck_abort_msg(__VA_ARGS__); \
+	} while (0)
+
+#define assert_ok(call) expect((call) >= 0, "%s: %s", #call, failure())
+
+/* @call must fail, with a message that holds @text. */
+#define assert_fails(call, text)                                                           \
+	do {                                                                               \
+		ck_assert_msg((call) < 0, "%s did not fail", #call);                       \
+		ck_assert_msg(strstr(failure(), text), "no '%s' in: %s", text, failure()); \
+	} while (0)
+
+#endif
