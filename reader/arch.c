@@ -22,16 +22,31 @@ static u64 x86_target(const u8 *code, u32 len, u32 width, u64 addr)
 	return addr + len + offset;
 }
 
-static bool x86_decode_branch(const u8 *code, size_t len, u64 addr, struct branch *branch)
+/* The kernel's traps for warnings and CFI.  Capstone 4 misses their ModRM byte. */
+static u32 x86_ud1_length(const u8 *code, size_t len)
+{
+	static const u8 displacement[] = { 0, 1, 4, 0 }; /* by ModRM.mod */
+	u32 at = code[0] == 0x67;
+
+	at += at < len && (code[at] & 0xf0) == 0x40;
+	if (at + 3 > len || code[at] != 0x0f || code[at + 1] != 0xb9)
+		return 0;
+	at += 3 + displacement[code[at + 2] >> 6];
+	return at <= len ? at : 0;
+}
+
+static struct insn x86_decode(const u8 *code, size_t len, u64 addr)
 {
 	if (len >= 5 && (code[0] == 0xe8 || code[0] == 0xe9))
-		*branch = (struct branch){ code[0] == 0xe8 ? "call" : "jmp",
-					   x86_target(code, 5, 4, addr), 5 };
-	else if (len >= 2 && code[0] == 0xeb)
-		*branch = (struct branch){ "jmp", x86_target(code, 2, 1, addr), 2 };
-	else
-		return false;
-	return true;
+		return (struct insn){ code[0] == 0xe8 ? "call" : "jmp", 5,
+				      x86_target(code, 5, 4, addr) };
+	if (len >= 2 && code[0] == 0xeb)
+		return (struct insn){ "jmp", 2, x86_target(code, 2, 1, addr) };
+	if (len >= 5 && !memcmp(code, "\x0f\x1f\x44\x00\x00", 5))
+		return (struct insn){ "nop", 5, 0 };
+	if (len >= 2 && !memcmp(code, "\x66\x90", 2))
+		return (struct insn){ "nop", 2, 0 };
+	return (struct insn){ "ud1", x86_ud1_length(code, len), 0 };
 }
 
 /* The trampoline keeps the pointer behind its code, and loads it as the third argument. */
@@ -52,15 +67,20 @@ static u64 x86_trampoline_ops(const u8 *code, size_t len, u64 addr)
 	return 0;
 }
 
-static bool arm64_decode_branch(const u8 *code, size_t len, u64 addr, struct branch *branch)
+static struct insn arm64_decode(const u8 *code, size_t len, u64 addr)
 {
+	static const char *const hints[128] = {
+		[0] = "nop",	[25] = "paciasp", [29] = "autiasp",
+		[34] = "bti c", [36] = "bti j",	  [38] = "bti jc",
+	};
 	u32 word = len >= 4 ? load32(code) : 0;
 
-	if ((word & 0x7c000000) != 0x14000000)
-		return false;
-	/* The low 26 bits are a signed count of words. */
-	*branch = (struct branch){ word >> 31 ? "bl" : "b", addr + (s32)(word << 6) / 16, 4 };
-	return true;
+	/* The low 26 bits of a branch are a signed count of words. */
+	if ((word & 0x7c000000) == 0x14000000)
+		return (struct insn){ word >> 31 ? "bl" : "b", 4, addr + (s32)(word << 6) / 16 };
+	if ((word & 0xfffff01f) == 0xd503201f && hints[word >> 5 & 127])
+		return (struct insn){ hints[word >> 5 & 127], 4, 0 };
+	return (struct insn){ 0 };
 }
 
 static u64 no_trampolines(const u8 *code, size_t len, u64 addr)
@@ -78,7 +98,9 @@ static const struct arch architectures[] = {
 		.capstone_arch = CS_ARCH_X86,
 		.capstone_mode = CS_MODE_64,
 		.insn_align = 1,
-		.decode_branch = x86_decode_branch,
+		.trap_byte = 0xcc,
+		.pc_operand = "[rip ",
+		.decode = x86_decode,
 		.trampoline_ops = x86_trampoline_ops,
 	},
 	{
@@ -87,7 +109,8 @@ static const struct arch architectures[] = {
 		.capstone_arch = CS_ARCH_ARM64,
 		.capstone_mode = CS_MODE_LITTLE_ENDIAN,
 		.insn_align = 4,
-		.decode_branch = arm64_decode_branch,
+		.trap_byte = -1,
+		.decode = arm64_decode,
 		.trampoline_ops = no_trampolines,
 	},
 };

@@ -10,11 +10,10 @@
 
 #define INSN_MAX 15 /* bytes, on any of them */
 
-/* A jump or call to a fixed address. */
-struct branch {
+struct insn {
 	const char *mnemonic;
-	u64 target;
-	u32 len;
+	u32 len;    /* 0 if it was not recognised */
+	u64 target; /* of a jump or call, or 0 */
 };
 
 struct arch {
@@ -22,9 +21,12 @@ struct arch {
 	const char *name; /* as uname -m prints it */
 	int capstone_arch, capstone_mode;
 	u32 insn_align;
+	int trap_byte; /* a breakpoint that overwrites only part of an instruction, or -1 */
+	const char
+		*pc_operand; /* how Capstone starts an operand relative to the next instruction */
 
-	/* Decodes the branches that patching writes, far faster than Capstone does. */
-	bool (*decode_branch)(const u8 *code, size_t len, u64 addr, struct branch *branch);
+	/* Knows what patching writes, far faster than Capstone, and what Capstone 4 lacks. */
+	struct insn (*decode)(const u8 *code, size_t len, u64 addr);
 
 	/* The struct ftrace_ops that the trampoline at @addr serves, or 0.  Never NULL. */
 	u64 (*trampoline_ops)(const u8 *code, size_t len, u64 addr);

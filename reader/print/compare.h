@@ -10,6 +10,7 @@ struct difference {
 	u64 addr;
 	size_t len;
 	const u8 *old, *new;
+	const struct state *before; /* the old side's own names and memory, or NULL */
 };
 
 /* Anything but 0 stops the search, which returns it. */
@@ -31,5 +32,12 @@ void put_difference(struct text *text, struct disasm *disasm, const struct state
 /* Both of the above: a line for each difference within @range. */
 int put_differences(struct text *text, struct disasm *disasm, const struct state *state,
 		    const struct difference *range);
+
+/* The parts of that line.  @old_state names the targets of @old. */
+#define SHOWN_MAX   32 /* bytes that are worth disassembling on one line */
+#define SITE_COLUMN 27
+void put_site_column(struct text *text, const struct state *state, u64 addr);
+void put_change(struct text *text, struct disasm *disasm, const struct state *old_state,
+		const struct code *old, const struct state *state, const struct code *new);
 
 #endif

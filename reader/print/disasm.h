@@ -3,6 +3,7 @@
 #ifndef PRINT_DISASM_H
 #define PRINT_DISASM_H
 
+#include "arch.h"
 #include "print/text.h"
 
 struct disasm;
@@ -10,16 +11,23 @@ struct disasm;
 /* Takes identity.machine. */
 int disasm_open(struct disasm **disasm, u16 machine);
 void disasm_close(struct disasm *disasm);
+const struct arch *disasm_arch(const struct disasm *disasm);
 
-/* The length of the instruction that starts @code, or 0 if it is invalid or cut short. */
-size_t insn_length(struct disasm *disasm, const u8 *code, size_t len);
+/* Code to show: the instructions that start within @len bytes, and end within @known. */
+struct code {
+	u64 addr;
+	const u8 *bytes;
+	size_t len, known;
+};
 
-/* Adds one instruction, or ".byte" for what is none.  Returns how many bytes it took. */
-size_t put_insn(struct text *text, struct disasm *disasm, const struct state *state, const u8 *code,
-		size_t len, u64 addr);
+/* Of the instruction at @bytes.  What is none counts as the shortest that there can be. */
+size_t insn_length(struct disasm *disasm, const u8 *bytes, size_t known);
 
-/* Adds all of them, on one line. */
-void put_insns(struct text *text, struct disasm *disasm, const struct state *state, const u8 *code,
-	       size_t len, u64 addr);
+/* Adds them on one line, up to a breakpoint.  From the first that is invalid, adds bytes. */
+void put_insns(struct text *text, struct disasm *disasm, const struct state *state,
+	       const struct code *code);
+
+/* ".byte 0f 1f" */
+void put_raw_bytes(struct text *text, const u8 *bytes, size_t len);
 
 #endif

@@ -3,6 +3,8 @@
 #ifndef PRINT_FILTER_H
 #define PRINT_FILTER_H
 
+#include <string.h>
+
 #include "history/state.h"
 
 enum filter_field {
@@ -14,11 +16,18 @@ enum filter_field {
 	FILTER_FIELDS
 };
 
+typedef VECTOR(char *) glob_vector;
+
+static inline bool is_glob(const char *text)
+{
+	return strpbrk(text, "*?[");
+}
+
 /* A change must match one value of each field that has any.  All zeros lets all pass. */
 struct filter {
 	u32 mechanisms; /* a bit for each */
 	VECTOR(u32) pids;
-	VECTOR(char *) symbols, modules, comms;
+	glob_vector symbols, modules, comms;
 };
 
 /* Adds @values, which commas separate. */
@@ -27,8 +36,13 @@ void filter_free(struct filter *filter);
 
 /* A change passes if its event does, and its site or region does too. */
 bool filter_event(const struct filter *filter, const struct event *event);
-bool filter_site(const struct filter *filter, const struct state *state, const struct event *event,
-		 u64 addr);
 bool filter_region(const struct filter *filter, const struct region *region);
+bool filter_place(const struct filter *filter, const struct state *state, u64 addr);
+
+static inline bool filter_site(const struct filter *filter, const struct state *state, u64 addr)
+{
+	return (!filter->symbols.count && !filter->modules.count) ||
+	       filter_place(filter, state, addr);
+}
 
 #endif

@@ -38,6 +38,9 @@ int text_write(struct text *text, FILE *file);
 /* The text as a string, valid until the next addition. */
 const char *text_string(struct text *text);
 
+/* Copies what fits to @buffer, which it returns, and frees the text. */
+const char *text_finish(struct text *text, char *buffer, size_t size);
+
 /* Space for @len more bytes, or NULL.  The caller adds to the count. */
 static inline char *text_room(struct text *text, size_t len)
 {
@@ -66,7 +69,9 @@ static inline void put(struct text *text, const char *string)
 void put_format(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void put_colour(struct text *text, enum colour colour);
 void put_decimal(struct text *text, u64 value);
-void put_hex(struct text *text, u64 value); /* with 0x */
+void put_digits(struct text *text, u64 value, size_t width); /* with leading zeros */
+void put_size(struct text *text, u64 size);		     /* "12 bytes", "1.5 MiB" */
+void put_hex(struct text *text, u64 value);		     /* with 0x */
 void put_hex_bytes(struct text *text, const u8 *bytes, size_t len);
 void put_count(struct text *text, u64 count, const char *noun); /* "1 site", "2 sites" */
 
@@ -80,8 +85,9 @@ void put_name(struct text *text, const char *name);
 void put_json(struct text *text, const char *name);
 
 /* "vfs_read+0x5" or the bare address, with the name added by put_name() or put_json(). */
-void put_place(struct text *text, const struct state *state, u64 addr,
-	       void (*put_string)(struct text *, const char *));
+typedef void string_putter(struct text *text, const char *string);
+void put_place(struct text *text, const struct state *state, u64 addr, string_putter *put_string);
+void put_located(struct text *text, const struct place *place, string_putter *put_string);
 
 void put_task(struct text *text, const struct task *task); /* "sysctl[412]" */
 

@@ -19,20 +19,24 @@ struct when {
 	s64 value;
 };
 
-/* @now, since the epoch, gives "today" and a bare "14:02" their day. */
-int parse_when(const char *text, s64 now, struct when *when);
+/*
+ * "today" is the day of @now, and a bare "14:02" lies on the day of @present,
+ * which is earlier for a history that has ended.  Both count from the epoch.
+ */
+int parse_when(const char *text, s64 now, s64 present, struct when *when);
 
-/* From perf's clock to nanoseconds since the epoch. */
+/* From perf's clock to nanoseconds since the epoch; 0 if there is no relation. */
 static inline s64 wall_time(const struct textpoke_clocks *clocks, u64 time)
 {
-	return (s64)(clocks->realtime + (time - clocks->perf));
+	return clocks->realtime ? (s64)(clocks->realtime + (time - clocks->perf)) : 0;
 }
 
-void put_seconds(struct text *text, u64 time);	   /* "1234.500000000" */
-void put_day(struct text *text, s64 wall);	   /* "2027-01-02", in the local zone */
-void put_time_of_day(struct text *text, s64 wall); /* "14:02:11.482" */
-void put_date(struct text *text, s64 wall);	   /* both */
-void put_iso_date(struct text *text, s64 wall);	   /* "2027-01-02T14:02:11.482113+01:00" */
+void put_seconds(struct text *text, u64 time);	/* "1234.500000000" */
+void put_date(struct text *text, s64 wall);	/* "2027-01-02 14:02:11.482", in the local zone */
+void put_iso_date(struct text *text, s64 wall); /* "2027-01-02T14:02:11.482113+01:00" */
+
+/* For a listing: as put_date(), without the day if that is today; seconds if @wall is 0. */
+void put_time(struct text *text, u64 time, s64 wall);
 
 /* "2027-01-02 14:02:11.482 (1234.500000000)", for messages.  Returns @buffer. */
 #define TIME_MAX 80

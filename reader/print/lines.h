@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The lines of a listing in text. */
+#ifndef PRINT_LINES_H
+#define PRINT_LINES_H
+
+#include "print/disasm.h"
+#include "print/operation.h"
+
+void put_operation_line(struct text *text, const struct operation *operation);
+void put_loss_line(struct text *text, const struct state *state, const struct event *event);
+
+/* These go under an operation's line. */
+void put_poke_line(struct text *text, struct disasm *disasm, const struct state *state,
+		   const struct poke *poke, struct site_context *context);
+void put_region_line(struct text *text, const struct region *region, bool added);
+void put_stack_lines(struct text *text, const struct state *state, const struct event *event);
+
+#endif

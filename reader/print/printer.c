@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+
+#include "print/json.h"
+#include "print/lines.h"
+#include "print/printer.h"
+#include "print/stat.h"
+#include "print/when.h"
+
+#define WRITE_SIZE (64U << 10)
+
+struct printer {
+	FILE *file;
+	enum print_format format;
+	const struct filter *filter;
+	struct disasm *disasm;
+	struct operations *operations;
+	struct stats *stats;
+	struct text out;
+	struct text shared; /* the JSON fields that all of an event's sites have */
+	bool matched;
+};
+
+static int write_if_full(struct printer *printer)
+{
+	return printer->out.count >= WRITE_SIZE ? text_write(&printer->out, printer->file) : 0;
+}
+
+static int print_text(struct printer *printer, struct text text)
+{
+	if (text.count < WRITE_SIZE && !text.failed) {
+		put_bytes(&printer->out, text.items, text.count);
+		return write_if_full(printer);
+	}
+	return text_write(&printer->out, printer->file) ?: text_write(&text, printer->file);
+}
+
+static int print_operation(const struct operation *operation, void *context)
+{
+	struct printer *printer = context;
+
+	if (printer->stats)
+		return stats_add(printer->stats, operation);
+	if (!operation->is_loss)
+		put_operation_line(&printer->out, operation);
+	return print_text(printer, operation->lines) ?: print_text(printer, operation->stack);
+}
+
+static void printer_free(struct printer *printer)
+{
+	operations_close(printer->operations);
+	disasm_close(printer->disasm);
+	free(printer->out.items);
+	free(printer->shared.items);
+	free(printer);
+}
+
+int printer_open(struct printer **result, FILE *file, enum print_format format,
+		 const struct filter *filter, const struct identity *identity)
+{
+	struct printer *printer = calloc(1, sizeof(*printer));
+	int err;
+
+	if (!printer)
+		return fail_memory();
+	printer->file = file;
+	printer->format = format;
+	printer->filter = filter;
+	printer->out.colour = wants_colour(file);
+	err = operations_open(&printer->operations, print_operation, printer);
+	if (!err && format == PRINT_SITES)
+		err = disasm_open(&printer->disasm, identity->machine);
+	if (err)
+		printer_free(printer);
+	else
+		*result = printer;
+	return err;
+}
+
+void printer_divert(struct printer *printer, struct stats *stats)
+{
+	printer->stats = stats;
+}
+
+bool printer_has_matched(const struct printer *printer)
+{
+	return printer->matched;
+}
+
+static void json_event(struct text *text, const struct state *state, const struct event *event,
+		       const char *type)
+{
+	json_begin(text, type);
+	json_time(text, event->time, wall_time(&state->clocks, event->time));
+	if (event->type == EVENT_LOST)
+		return;
+	json_author(text, event);
+	json_stack(text, state, event);
+}
+
+static int json_pokes(struct printer *printer, const struct state *state, const struct event *event,
+		      size_t first)
+{
+	struct text *out = &printer->out, *shared = &printer->shared;
+	int err = 0;
+
+	shared->count = 0;
+	json_event(shared, state, event, "poke");
+	out->failed |= shared->failed;
+	for (size_t i = first; !err && i < event->pokes.count; i++) {
+		const struct poke *poke = &event->pokes.items[i];
+
+		if (!filter_site(printer->filter, state, poke->addr))
+			continue;
+		put_bytes(out, shared->items, shared->count);
+		json_place(out, state, poke->addr);
+		json_bytes(out, "old", poke->old, poke->old ? poke->len : 0);
+		json_bytes(out, "new", poke->new, poke->len);
+		json_end(out);
+		err = write_if_full(printer);
+	}
+	return err;
+}
+
+static int json_other(struct printer *printer, const struct state *state, const struct event *event)
+{
+	struct text *out = &printer->out;
+
+	if (event->type == EVENT_LOST) {
+		json_event(out, state, event, "lost");
+		json_lost(out, &event->lost);
+	} else {
+		json_event(out, state, event,
+			   event->type == EVENT_REGION_ADD ? "region_add" : "region_del");
+		json_region(out, &event->region);
+	}
+	json_end(out);
+	return write_if_full(printer);
+}
+
+static int gather_pokes(struct printer *printer, struct operation *operation,
+			const struct state *state, const struct event *event, size_t first)
+{
+	const struct poke *pokes = event->pokes.items;
+	char name[PLACE_MAX];
+
+	/* Where the cause is unknown, the place is the next best thing. */
+	if (!operation->cause && !operation->sites && pokes[first].old) {
+		operation->first_site = strdup(state_name(state, pokes[first].addr, name));
+		if (!operation->first_site)
+			return fail_memory();
+	}
+	for (size_t i = first; i < event->pokes.count; i++) {
+		if (!filter_site(printer->filter, state, pokes[i].addr))
+			continue;
+		operation_count_poke(operation, &pokes[i]);
+		if (printer->format == PRINT_SITES)
+			put_poke_line(&operation->lines, printer->disasm, state, &pokes[i],
+				      &operation->context);
+	}
+	return 0;
+}
+
+static int gather(struct printer *printer, const struct state *state, const struct event *event,
+		  size_t first)
+{
+	bool verbose = printer->format == PRINT_SITES;
+	struct operation *operation;
+	int err = operations_get(printer->operations, state, event, &operation);
+
+	if (err)
+		return err;
+	operation->lines.colour = operation->stack.colour = printer->out.colour;
+	if (event->type == EVENT_LOST) {
+		put_loss_line(&operation->lines, state, event);
+		return 0;
+	}
+	if (verbose && !operation->stack.count)
+		put_stack_lines(&operation->stack, state, event);
+	if (event->type == EVENT_POKES)
+		return gather_pokes(printer, operation, state, event, first);
+	if (verbose)
+		put_region_line(&operation->lines, &event->region, event->type == EVENT_REGION_ADD);
+	operation->context.fresh = 0;
+	return operation_count_region(operation, event);
+}
+
+/* Whether any of it passes the filter and, for pokes, which is the @first to. */
+static bool passes(const struct filter *filter, const struct state *state,
+		   const struct event *event, size_t *first)
+{
+	if (!event_changes(event) || !filter_event(filter, event))
+		return false;
+	if (event->type != EVENT_POKES)
+		return filter_region(filter, &event->region);
+	while (*first < event->pokes.count &&
+	       !filter_site(filter, state, event->pokes.items[*first].addr))
+		++*first;
+	return *first < event->pokes.count;
+}
+
+int printer_put(struct printer *printer, const struct state *state, const struct event *event)
+{
+	size_t first = 0;
+
+	/* A loss could have been anything, so no filter hides it. */
+	if (passes(printer->filter, state, event, &first))
+		printer->matched = true;
+	else if (event->type != EVENT_LOST)
+		return 0;
+	if (printer->format != PRINT_JSON)
+		return gather(printer, state, event, first);
+	if (event->type == EVENT_POKES)
+		return json_pokes(printer, state, event, first);
+	return json_other(printer, state, event);
+}
+
+int printer_flush(struct printer *printer)
+{
+	int err = operations_flush(printer->operations) ?: text_write(&printer->out, printer->file);
+
+	if (!err && fflush(printer->file))
+		return fail_errno("cannot write the output");
+	return err;
+}
+
+int printer_close(struct printer *printer)
+{
+	int err;
+
+	if (!printer)
+		return 0;
+	err = printer_flush(printer);
+	printer_free(printer);
+	return err;
+}
