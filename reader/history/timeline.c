@@ -22,6 +22,10 @@ static int take(struct timeline *timeline, const struct event *event)
 	timeline->last = MAX(timeline->last, event->time);
 	if (event->type == EVENT_CLOCK)
 		return vector_push(&timeline->clocks, event->clocks);
+	if (event->type == EVENT_VERIFIED) {
+		timeline->verified.time = event->time;
+		timeline->verified.unexplained = event->verified.unexplained;
+	}
 	if (event->type == EVENT_RESYNCED && gap)
 		gap->until = timeline->last;
 	if (event->type != EVENT_LOST)

@@ -17,9 +17,13 @@ struct timeline {
 	u64 first, last; /* of the baseline, and of the latest event */
 	VECTOR(struct gap) gaps;
 	VECTOR(struct textpoke_clocks) clocks; /* in the stream's order */
+	struct {
+		u64 time; /* of the latest verification, or 0 */
+		u64 unexplained;
+	} verified;
 };
 
-/* Reads block headers, and only those blocks that hold clocks and losses. */
+/* Reads block headers, and only those blocks that hold clocks, losses and verdicts. */
 int timeline_read(struct timeline *timeline, const char *path, const char *boot);
 void timeline_free(struct timeline *timeline);
 
