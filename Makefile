@@ -25,7 +25,7 @@ LIBRARY_SOURCES := $(filter-out $(COMMAND_SOURCES),$(wildcard reader/*.c reader/
 objects = $(patsubst %.c,$(O)/%.o,$(1))
 
 .PHONY: all reader module clean
-all: reader
+all: reader man
 reader: $(O)/textpoke
 
 $(O)/%.o: %.c VERSION
