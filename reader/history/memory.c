@@ -180,6 +180,17 @@ const u8 *memory_page(const struct memory *memory, u64 addr)
 	return find_byte(memory, addr);
 }
 
+const u8 *memory_span(const struct memory *memory, u64 addr, u64 limit, u64 *size)
+{
+	const struct chunk *chunk = find_chunk(memory, addr);
+
+	*size = 0;
+	for (size_t page = page_in_chunk(addr);
+	     page < CHUNK_PAGES && chunk->known[page] && *size < limit; page++)
+		*size += MEMORY_PAGE;
+	return chunk->bytes + addr % CHUNK_SIZE;
+}
+
 const u8 *memory_next_page(const struct memory *memory, u64 *addr)
 {
 	for (size_t i = chunk_index(memory, *addr); i < memory->chunks.count; i++) {

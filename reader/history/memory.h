@@ -27,6 +27,9 @@ void memory_forget(struct memory *memory, u64 addr, u64 size);
 /* The page that starts at @addr, or NULL if it is unknown. */
 const u8 *memory_page(const struct memory *memory, u64 addr);
 
+/* From the known page at @addr, as many as lie in a row here too, up to @limit bytes. */
+const u8 *memory_span(const struct memory *memory, u64 addr, u64 limit, u64 *size);
+
 /* The first known page at or after *@addr, which is moved to it; or NULL. */
 const u8 *memory_next_page(const struct memory *memory, u64 *addr);
 

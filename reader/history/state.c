@@ -192,11 +192,11 @@ static int describe_memory(const struct memory *memory, struct event event, even
 	event.type = EVENT_POKES;
 	event.pokes.count = 1;
 	event.pokes.items = &poke;
-	while (!err && (poke.new = memory_next_page(memory, &poke.addr))) {
-		poke.len = MEMORY_PAGE;
-		while (poke.len < POKE_MAX &&
-		       memory_page(memory, poke.addr + poke.len) == poke.new + poke.len)
-			poke.len += MEMORY_PAGE;
+	while (!err && memory_next_page(memory, &poke.addr)) {
+		u64 size;
+
+		poke.new = memory_span(memory, poke.addr, POKE_MAX, &size);
+		poke.len = size;
 		err = sink(&event, context);
 		if (__builtin_add_overflow(poke.addr, poke.len, &poke.addr))
 			break;

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/query.h"
+#include "history/image.h"
+
+/* libelf seeks, and a mistyped name must not move a directory out of the way. */
+static int create(const char *path)
+{
+	struct stat st;
+	int fd;
+
+	if (!stat(path, &st) && !S_ISREG(st.st_mode))
+		return fail(EINVAL, "%s is not a regular file; name a file for the image", path);
+	fd = keep_old(path);
+	if (fd)
+		return fd;
+	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	return fd < 0 ? fail_errno("cannot create %s", path) : fd;
+}
+
+static int write_image(struct query *query, const char *path)
+{
+	u64 time;
+	int err = query_at(query, &time) ?: replay_advance(query->replay, time);
+	int fd = err ?: create(path);
+
+	if (fd < 0)
+		return fd;
+	err = image_write(replay_state(query->replay), replay_identity(query->replay), fd);
+	if (close(fd) && !err)
+		err = fail(errno, "%m");
+	if (!err)
+		return 0;
+	unlink(path);
+	return fail(-err, "cannot write %s: %s", path, failure());
+}
+
+static int run_image(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "output", required_argument, NULL, 'o' },
+		AT_OPTION,
+		BOOT_OPTION,
+		OPTIONS_END,
+	};
+	struct query query = { 0 };
+	const char *output = NULL;
+	int option, err;
+
+	while ((option = next_option(argc, argv, BOOT_LETTERS "o:", options)) != -1)
+		if (!query_option(&query, option))
+			output = optarg;
+	if (!output)
+		return usage_error("name the file to write, with -o");
+	err = query_open(&query, argc - optind, argv + optind, STATE_MEMORY | STATE_SYMBOLS);
+	return query_close(&query, err ?: write_image(&query, output));
+}
+
+/* clang-format off */
+const struct command image_command = {
+	.name = "image",
+	.summary = "write the kernel's code at a time as an ELF file",
+	.help = "usage: textpoke image [OPTION...] [JOURNAL] -o FILE\n\n"
+		"Writes all the kernel's code, with modules, BPF programs and trampolines, at the\n"
+		"addresses where it ran.  The file has symbols and the kernel's build id, for\n"
+		"objdump, gdb and perf.  It holds no data and no debugging information.\n\n"
+		"  -o, --output FILE     where to write; one that exists is kept as FILE.old\n"
+		AT_HELP BOOT_HELP "\n" JOURNAL_HELP TIME_HELP "\n"
+		"Examples:\n"
+		"  textpoke image --at 14:02 -o kernel.elf\n"
+		"  objdump --disassemble=vfs_read kernel.elf\n"
+		"  perf annotate --vmlinux kernel.elf vfs_read\n"
+		"  textpoke image --boot -1 -o crashed.elf\n",
+	.run = run_image,
+};
+/* clang-format on */
