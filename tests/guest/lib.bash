@@ -1,0 +1,140 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2034
+#
+# The host's side of the guest tests.  Each test starts in an empty directory,
+# with a guest that has an empty /tmp and has just loaded textpoke and testkit.
+
+bats_require_minimum_version 1.8.0
+# shellcheck source=scripts/lib.sh
+. "$BATS_TEST_DIRNAME/../../scripts/lib.sh"
+GUEST=${GUEST:-trixie}
+parse_guest "$GUEST"
+export TEXTPOKE_VM=${TEXTPOKE_VM:-$top/build/vm} LC_ALL=C
+PATH=$top/build:$top/build/host-tools:$top/scripts:$PATH
+
+# All that differs between guests is asked here.
+has() {
+	local option
+	case $1 in
+	int3-batches) option=X86_64 ;; # which the kernel's own events report
+	static-calls) option=HAVE_STATIC_CALL_INLINE ;;
+	optimised-probes) option=OPTPROBES ;;
+	bpf-trampolines) option=DYNAMIC_FTRACE_WITH_DIRECT_CALLS ;;
+	call-thunks) option='(MITIGATION_)?CALL_DEPTH_TRACKING' ;;
+	its-thunks) option=MITIGATION_ITS ;;
+	probes-by-ftrace) option=KPROBES_ON_FTRACE ;;
+	livepatch | suspend) option=${1^^} ;;
+	xfs) option=XFS_FS ;;
+	amdgpu) option=DRM_AMDGPU ;;
+	kmemleak) option=DEBUG_KMEMLEAK ;;
+	*) die "unknown feature '$1'" ;;
+	esac
+	grep -qsE "^CONFIG_$option=" "$home"/root/boot/config-* "$home"/root/lib/modules/*/config
+}
+
+needs() {
+	has "$1" || skip "this kernel has no $1"
+}
+
+# count SHORT FULL SUITE: the long suite spreads its full counts over the kernels.
+count() {
+	if [[ ${LONG-} = all || (${LONG-} && $GUEST = "$3") ]]; then echo "$2"; else echo "$1"; fi
+}
+
+# inside [NAME=VALUE]... SCRIPT: runs it in the guest, with inside.sh and those variables.
+inside() {
+	local setting settings=''
+	for setting in "attach=${ATTACH-}" "${@:1:$#-1}"; do
+		settings+=$(printf '%s=%q;' "${setting%%=*}" "${setting#*=}")
+	done
+	guest run ". /opt/textpoke/inside.sh; $settings${*: -1}"
+}
+
+# boot [OPTION...]: unless the guest already runs with just those options.
+boot() {
+	if ! guest running || [ "$(cat "$TEXTPOKE_VM/options" 2>/dev/null)" != "$GUEST $*" ]; then
+		local options=()
+		while (($#)) && [ "$1" != -- ]; do options+=("$1") && shift; done
+		guest start "${options[@]}" "$GUEST" "$@"
+		set -- "${options[@]}" "$@"
+		echo "$GUEST $*" >"$TEXTPOKE_VM/options"
+	fi
+	console_seen=$(stat -c %s "$TEXTPOKE_VM/console.log")
+	booted=1
+	inside prepare
+}
+
+# A file whose tests need other machines overrides this, and has them call boot.
+setup() {
+	cd "$BATS_TEST_TMPDIR" && boot
+}
+
+no_warnings() {
+	local said
+	said=$(tail -c "+$((console_seen + 1))" "$TEXTPOKE_VM/console.log")
+	grep -qE 'WARNING|BUG|Oops|UBSAN|Call [Tt]race|detected .*stall|blocked for more|Kernel panic' \
+		<<<"$said" || return 0
+	echo "The kernel complained:"$'\n'"$said"
+	return 1
+}
+
+# A guest that is in doubt is stopped, and the next test boots another.
+teardown() {
+	[ -n "${booted-}" ] || return 0
+	guest running && inside tidy && no_warnings && return
+	no_warnings || :
+	guest stop
+	return 1
+}
+
+# fetch NAME...: gets each NAME.journal, and has the host's reader make NAME.json of it.
+fetch() {
+	local name
+	guest get "${@/%/.journal}" .
+	for name; do
+		textpoke log --json "$name.journal" >"$name.json"
+	done
+}
+
+# record [NAME=VALUE]... SCRIPT: records while it runs, and leaves test.json.
+record() {
+	inside "${@:1:$#-1}" "start_recording test"$'\n'"${*: -1}"$'\n'"end_job test"
+	fetch test
+}
+
+# events CONDITION [FILE]: how many events meet a condition in jq.
+events() {
+	jq -n "reduce (inputs | select($1)) as \$event (0; . + 1)" "${2:-test.json}"
+}
+
+# expect ACTUAL OPERATOR EXPECTED: as test(1), and says what it saw.
+expect() {
+	test "$@" || { echo "expected '$1' $2 '$3'" && return 1; }
+}
+
+# none CONDITION [FILE]
+none() {
+	local found
+	found=$(jq -nc "limit(5; inputs | select($1))" "${2:-test.json}" | cut -c -400)
+	[ -z "$found" ] || { echo "unexpected: $found" && return 1; }
+}
+
+nothing_lost() {
+	none '.type == "lost" or .mechanism == "resync"' "$@"
+}
+
+# The guest's snapshots follow from the pokes in test.json alone.
+all_explained() {
+	guest get snapshots .
+	unexplained snapshots <test.json | tee explained
+	expect "${PIPESTATUS[0]}" = 0
+	nothing_lost
+}
+
+# changed LABEL...: the steps that ended with those snapshots did patch something.
+changed() {
+	local label
+	for label; do
+		grep -q "^$label: [1-9]" explained || { echo "nothing changed in '$label'" && return 1; }
+	done
+}

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A small module to load and unload, with each kind of site that loading patches. */
+#include <linux/jump_label.h>
+#include <linux/module.h>
+#include <linux/sched.h>
+
+static DEFINE_STATIC_KEY_FALSE(passenger_key);
+static int rides;
+
+static noinline void passenger_ride(void)
+{
+	if (static_branch_unlikely(&passenger_key))
+		rides++;
+	cond_resched();
+}
+
+static void (*ride)(void) = passenger_ride;
+
+static int __init passenger_init(void)
+{
+	static_branch_enable(&passenger_key);
+	READ_ONCE(ride)();
+	return rides == 1 ? 0 : -EINVAL;
+}
+
+static void __exit passenger_exit(void)
+{
+	WRITE_ONCE(ride, NULL);
+}
+
+module_init(passenger_init);
+module_exit(passenger_exit);
+MODULE_DESCRIPTION("Comes and goes, for textpoke's tests");
+MODULE_LICENSE("GPL");
