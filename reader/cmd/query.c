@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cmd/query.h"
+#include "print/lookup.h"
 #include "print/when.h"
 
 /* A history, as far as times given on the command line are concerned. */
@@ -74,6 +75,35 @@ int query_open(struct query *query, int count, char **arguments, unsigned int wh
 			    "'textpoke daemon'");
 	query->path = count ? arguments[0] : default_journal();
 	return replay_open(&query->replay, query->path, query->boot, what);
+}
+
+int query_reopen(const struct query *query, unsigned int what, struct replay **replay)
+{
+	return replay_open(replay, query->path, query->boot, what);
+}
+
+static int check_symbol(const struct query *query, const char *name)
+{
+	struct lifetime lifetime;
+	struct replay *replay;
+	int status = query_reopen(query, STATE_SYMBOLS, &replay);
+
+	if (status)
+		return status;
+	status = lookup_lifetime(replay, name, &lifetime) ?:
+			 fail_unknown_symbol(replay_state(replay), name);
+	replay_close(replay);
+	return MIN(status, 0);
+}
+
+int query_check_symbols(const struct query *query)
+{
+	int err = 0;
+
+	vector_for_each(symbol, &query->filter.symbols)
+		if (!err && !is_glob(*symbol) && !strpbrk(*symbol, ":+"))
+			err = check_symbol(query, *symbol);
+	return err;
 }
 
 static int read_span(struct query *query, struct span *span)
@@ -237,6 +267,23 @@ int query_range(struct query *query, bool exact, u64 *since, u64 *until)
 		return fail(ERANGE, "--since '%s' is later than --until '%s'", query->since,
 			    query->until);
 	return err;
+}
+
+int query_note_gaps(const struct query *query, u64 since, u64 until)
+{
+	const struct timeline *timeline;
+	size_t count = 0;
+	int err = replay_timeline(query->replay, &timeline);
+
+	if (err)
+		return err;
+	vector_for_each(gap, &timeline->gaps)
+		count += gap->since < until && gap->until > since;
+	if (count)
+		note("the history has %zu gap%s in this time, of which only the net change is known; "
+		     "see 'textpoke log --mechanism resync'",
+		     count, count == 1 ? "" : "s");
+	return 0;
 }
 
 int query_close(struct query *query, int status)

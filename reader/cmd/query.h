@@ -44,19 +44,24 @@ enum {
 	"  -S, --since TIME      from then on\n" \
 	"  -U, --until TIME      up to then\n"
 
-#define FILTER_OPTIONS \
+#define AUTHOR_OPTIONS \
 	{ "mechanism", required_argument, NULL, OPTION_FILTER + FILTER_MECHANISM }, \
-	{ "symbol", required_argument, NULL, OPTION_FILTER + FILTER_SYMBOL }, \
-	{ "module", required_argument, NULL, OPTION_FILTER + FILTER_MODULE }, \
 	{ "pid", required_argument, NULL, OPTION_FILTER + FILTER_PID }, \
 	{ "comm", required_argument, NULL, OPTION_FILTER + FILTER_COMM }
-#define FILTER_HELP \
+#define AUTHOR_HELP \
 	"      --mechanism NAME  jump_label, static_call, ftrace, kprobe, bpf, module,\n" \
 	"                        other or resync\n" \
-	"      --symbol GLOB     only in these functions\n" \
-	"      --module GLOB     only in these modules, or in 'kernel'\n" \
 	"      --pid PID         only by this process or thread\n" \
 	"      --comm GLOB       only by tasks of this name\n"
+
+#define FILTER_OPTIONS \
+	AUTHOR_OPTIONS, \
+	{ "symbol", required_argument, NULL, OPTION_FILTER + FILTER_SYMBOL }, \
+	{ "module", required_argument, NULL, OPTION_FILTER + FILTER_MODULE }
+#define FILTER_HELP \
+	AUTHOR_HELP \
+	"      --symbol GLOB     only in these functions\n" \
+	"      --module GLOB     only in these modules, or in 'kernel'\n"
 
 #define JOURNAL_HELP \
 	"JOURNAL is a file or the daemon's directory.  By default it is\n" \
@@ -98,6 +103,15 @@ int query_at(struct query *query, u64 *time);
  * altogether.  With @exact, each must be a time that query_at() would take.
  */
 int query_range(struct query *query, bool exact, u64 *since, u64 *until);
+
+/* Says so on stderr if changes were lost between the two times. */
+int query_note_gaps(const struct query *query, u64 since, u64 until);
+
+/* Another replay of the same history, from its start. */
+int query_reopen(const struct query *query, unsigned int what, struct replay **replay);
+
+/* Fails, with candidates, if --symbol names a function that never existed. */
+int query_check_symbols(const struct query *query);
 
 /*
  * Prints the journal's warning, and frees all.  A negative @status is a failure

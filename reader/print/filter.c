@@ -7,8 +7,7 @@
 
 #include "print/filter.h"
 
-/* As for the kernel, a dash in a name is an underscore. */
-static char *underscored(char *name)
+char *underscored(char *name)
 {
 	for (char *at = name; *at; at++) {
 		if (*at == '[' && strchr(at, ']'))

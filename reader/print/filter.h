@@ -23,6 +23,9 @@ static inline bool is_glob(const char *text)
 	return strpbrk(text, "*?[");
 }
 
+/* Turns the dashes in a name or glob to underscores, as the kernel does. */
+char *underscored(char *name);
+
 /* A change must match one value of each field that has any.  All zeros lets all pass. */
 struct filter {
 	u32 mechanisms; /* a bit for each */

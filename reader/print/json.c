@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+
 #include "print/json.h"
 #include "print/when.h"
 
@@ -80,6 +82,17 @@ void json_region(struct text *text, const struct region *region)
 	json_string(text, "kind", kind_name(region->kind));
 	if (region->id)
 		json_number(text, "id", region->id);
+}
+
+void json_insns(struct text *text, const char *key, struct disasm *disasm,
+		const struct state *state, const struct code *code)
+{
+	struct text insns = { 0 };
+
+	put_insns(&insns, disasm, state, code);
+	json_string(text, key, text_string(&insns));
+	text->failed |= insns.failed;
+	free(insns.items);
 }
 
 void json_lost(struct text *text, const struct textpoke_lost *lost)

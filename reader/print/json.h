@@ -6,7 +6,7 @@
 #ifndef PRINT_JSON_H
 #define PRINT_JSON_H
 
-#include "print/text.h"
+#include "print/disasm.h"
 
 static inline void json_key(struct text *text, const char *key)
 {
@@ -63,6 +63,9 @@ void json_place(struct text *text, const struct state *state, u64 addr);
 
 /* addr, symbol, name, size, kind and, for a BPF program, id. */
 void json_region(struct text *text, const struct region *region);
+
+void json_insns(struct text *text, const char *key, struct disasm *disasm,
+		const struct state *state, const struct code *code);
 
 /* since, count and reason. */
 void json_lost(struct text *text, const struct textpoke_lost *lost);

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+
+#include "cmd/query.h"
+#include "print/printer.h"
+#include "print/stat.h"
+
+/* Times can step back between CPUs, so a change in range may follow one that is not. */
+#define CLOCK_SKEW NSEC_PER_SEC
+
+enum {
+	OPTION_JSON = OPTION_OWN,
+	OPTION_STAT,
+};
+
+struct log {
+	struct query query;
+	bool verbose, json, stat;
+	u64 since, until;
+	u64 stop; /* reading */
+};
+
+static int find_range(struct log *log)
+{
+	struct query *query = &log->query;
+	const struct timeline *timeline;
+	const struct gap *gap;
+	int err;
+
+	log->until = log->stop = REPLAY_END;
+	if (!query->since && !query->until && !log->stat)
+		return 0;
+	err = query_range(query, false, &log->since, &log->until) ?:
+		      replay_timeline(query->replay, &timeline);
+	if (err)
+		return err;
+	/* A loss is recorded when it ends. */
+	gap = timeline_gap(timeline, log->until);
+	log->stop = MIN(gap ? gap->until : log->until, REPLAY_END - CLOCK_SKEW) + CLOCK_SKEW;
+	if (log->since > timeline->first)
+		return replay_advance(query->replay, log->since - 1);
+	return 0;
+}
+
+static bool in_range(const struct log *log, const struct event *event)
+{
+	if (log->query.since && event->time < log->since)
+		return false;
+	return event->time <= log->until ||
+	       (event->type == EVENT_LOST && event->lost.since < log->until);
+}
+
+static int feed(struct log *log, struct printer *printer)
+{
+	struct replay *replay = log->query.replay;
+	const struct state *state = replay_state(replay);
+	const struct event *event;
+	int status;
+
+	while ((status = replay_peek(replay, &event)) > 0 && event->time <= log->stop) {
+		status = in_range(log, event) ? printer_put(printer, state, event) : 0;
+		if (status || (status = replay_next(replay, &event)) < 0)
+			break;
+	}
+	return MIN(status, 0);
+}
+
+/* With @stats, operations go there. */
+static int list(struct log *log, enum print_format format, struct stats *stats)
+{
+	struct query *query = &log->query;
+	struct printer *printer;
+	bool matched;
+	int err = printer_open(&printer, stdout, format, &query->filter,
+			       replay_identity(query->replay));
+
+	if (err)
+		return err;
+	printer_divert(printer, stats);
+	err = feed(log, printer);
+	matched = printer_has_matched(printer);
+	err = printer_close(printer) ?: err;
+	if (!err && !matched)
+		note("%s", query_check_symbols(query) ? failure() : "no changes to show");
+	return err;
+}
+
+static int summarise(struct log *log)
+{
+	struct text text = { .colour = wants_colour(stdout) };
+	struct stats *stats;
+	int err = stats_open(&stats, log->since, log->until);
+
+	if (err)
+		return err;
+	err = list(log, PRINT_SUMMARY, stats);
+	if (!err) {
+		if (log->json)
+			put_stats_json(&text, stats);
+		else
+			put_stats(&text, stats, log->verbose);
+		err = text_write(&text, stdout);
+	}
+	free(text.items);
+	stats_close(stats);
+	return err;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "verbose", no_argument, NULL, 'v' },
+		{ "json", no_argument, NULL, OPTION_JSON },
+		{ "stat", no_argument, NULL, OPTION_STAT },
+		BOOT_OPTION,
+		RANGE_OPTIONS,
+		FILTER_OPTIONS,
+		OPTIONS_END,
+	};
+	struct log log = { 0 };
+	enum print_format format;
+	int option, err;
+
+	while ((option = next_option(argc, argv, "v" BOOT_LETTERS RANGE_LETTERS, options)) != -1) {
+		query_option(&log.query, option);
+		log.verbose |= option == 'v';
+		log.json |= option == OPTION_JSON;
+		log.stat |= option == OPTION_STAT;
+	}
+	format = log.json ? PRINT_JSON : log.verbose && !log.stat ? PRINT_SITES : PRINT_SUMMARY;
+	err = query_open(&log.query, argc - optind, argv + optind,
+			 STATE_SYMBOLS | (format == PRINT_SITES ? STATE_MEMORY : 0));
+	if (!err)
+		err = find_range(&log);
+	if (!err)
+		err = log.stat ? summarise(&log) : list(&log, format, NULL);
+	return query_close(&log.query, err);
+}
+
+/* clang-format off */
+const struct command log_command = {
+	.name = "log",
+	.summary = "list the recorded changes",
+	.help = "usage: textpoke log [OPTION...] [JOURNAL]\n\n"
+		"Lists the changes, oldest first, a line an operation.  Losses are always shown.\n\n"
+		"  -v, --verbose         every site, disassembled, and any recorded stack\n"
+		"      --json            an object a line, and one a site\n"
+		"      --stat            which causes, tasks and mechanisms patch most\n"
+		BOOT_HELP RANGE_HELP FILTER_HELP "\n"
+		"A filter takes a list with commas, and may be repeated.\n"
+		JOURNAL_HELP TIME_HELP "\n"
+		"Examples:\n"
+		"  textpoke log --since -10m\n"
+		"  textpoke log -v --symbol 'vfs_*' --mechanism kprobe,ftrace\n"
+		"  textpoke log --stat --since yesterday\n"
+		"  textpoke log --json --boot -1 | jq -r .cause\n",
+	.run = run,
+};
+/* clang-format on */
