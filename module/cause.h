@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Who changes code, and why.  The functions that write do not know, so hooks
+ * further up leave a claim, which the hook on the write looks up.
+ *
+ * All of this is called from hooks, with preemption off.
+ */
+#ifndef TEXTPOKE_CAUSE_H
+#define TEXTPOKE_CAUSE_H
+
+#include <linux/jump_label.h>
+#include <linux/sched.h>
+
+#include "textpoke_uapi.h"
+
+struct cause {
+	u64 op;
+	unsigned long addr; /* see enum textpoke_mechanism */
+	const char *name;
+	u32 pid, tid;
+	char comm[TASK_COMM_LEN];
+	u8 mechanism, action;
+	bool kthread;
+};
+
+/* A cause for the current task, in no operation yet. */
+static inline struct cause cause_of(enum textpoke_mechanism mechanism, enum textpoke_action action,
+				    unsigned long addr)
+{
+	struct cause cause = {
+		.addr = addr,
+		.pid = current->tgid,
+		.tid = current->pid,
+		.mechanism = mechanism,
+		.action = action,
+		.kthread = current->flags & PF_KTHREAD,
+	};
+
+	memcpy(cause.comm, current->comm, sizeof(cause.comm));
+	return cause;
+}
+
+u64 cause_new_op(void);
+
+/*
+ * A static key's sites.  They are queued one by one, and whichever task patches
+ * next may write them, so they are known by their addresses.  Returns how many
+ * of @sites, from the first, are the key's.
+ */
+void cause_claim_key(struct static_key *key, struct jump_entry *entry, struct jump_entry *stop,
+		     bool init);
+unsigned int cause_of_key(const struct textpoke_site *sites, unsigned int count,
+			  struct cause *cause);
+
+/* Each task has one claim of each type, which the next one replaces. */
+enum claim_type {
+	CLAIM_RANGE, /* its writes to a range */
+	CLAIM_NEXT,  /* its next writes, wherever they go */
+	CLAIM_CODE,  /* the next new code that it puts in place */
+	CLAIM_SCOPE, /* all that it does until a function returns */
+	CLAIM_TYPES
+};
+
+struct claim {
+	struct cause cause;
+	unsigned long addr, size; /* CLAIM_RANGE */
+	unsigned int count;	  /* the others: uses left, or depth */
+	enum textpoke_kind kind;  /* CLAIM_CODE: of the region that the code makes */
+};
+
+/* Copies the claim, name and all. */
+void cause_claim(enum claim_type type, const struct claim *claim);
+
+/* Copies out the current task's claim, if it has one.  The name lasts for the hook. */
+bool cause_find(enum claim_type type, struct claim *claim);
+
+/* Uses a claim once, or leaves a scope. */
+void cause_release(enum claim_type type);
+
+/* Takes the cause of a write to existing code from the claims, or leaves @cause alone. */
+bool cause_of_write(unsigned long addr, struct cause *cause);
+
+/* Call while no hook is attached, or when hooks have missed calls. */
+void cause_forget(void);
+
+#endif

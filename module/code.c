@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/kallsyms.h>
+#include <linux/sched/clock.h>
+#include <linux/sizes.h>
+#include <linux/uaccess.h>
+
+#include "code.h"
+#include "emit.h"
+
+/* Bounds the size of a record, and the time for which the lock is held. */
+#define CHUNK SZ_4K
+
+/* Guards the two buffers. */
+static DEFINE_RAW_SPINLOCK(lock);
+
+static struct {
+	struct textpoke_span span;
+	u8 bytes[2 * CHUNK];
+} scratch;
+
+static struct {
+	unsigned long addr;
+	u8 bytes[CHUNK];
+} last_page;
+
+static bool fetch(void *to, const void *from, size_t len)
+{
+	if (!copy_from_kernel_nofault(to, from, len))
+		return true;
+	emit_lost(TEXTPOKE_LOST_MISSED, 1, local_clock());
+	return false;
+}
+
+static void emit_scratch(const struct cause *cause, enum textpoke_type type, unsigned long addr,
+			 size_t len)
+{
+	scratch.span = (struct textpoke_span){ .addr = addr, .len = len };
+	emit_span(cause, type, &scratch.span);
+}
+
+void code_report_write(const struct cause *cause, unsigned long addr, const void *src, u8 fill,
+		       size_t len)
+{
+	unsigned long flags;
+	size_t done, step;
+	bool ok = true;
+
+	for (done = 0; ok && done < len; done += step) {
+		step = min_t(size_t, len - done, CHUNK);
+		raw_spin_lock_irqsave(&lock, flags);
+		if (!src)
+			memset(scratch.bytes + step, fill, step);
+		ok = fetch(scratch.bytes, (void *)addr + done, step) &&
+		     (!src || fetch(scratch.bytes + step, src + done, step));
+		if (ok)
+			emit_scratch(cause, TEXTPOKE_WRITE, addr + done, step);
+		raw_spin_unlock_irqrestore(&lock, flags);
+	}
+}
+
+static void flush_fill(const struct cause *cause, struct textpoke_span *fill)
+{
+	if (fill->len)
+		emit_span(cause, TEXTPOKE_FILL, fill);
+	fill->len = 0;
+}
+
+/* Reports the chunk in the scratch buffer, or adds it to @fill if it is all one byte. */
+static void report_chunk(const struct cause *cause, unsigned long addr, size_t len,
+			 struct textpoke_span *fill)
+{
+	bool uniform = !memchr_inv(scratch.bytes, scratch.bytes[0], len);
+
+	if (!uniform || fill->fill != scratch.bytes[0] || fill->len >= SZ_32K)
+		flush_fill(cause, fill);
+	if (!uniform)
+		emit_scratch(cause, TEXTPOKE_IMAGE, addr, len);
+	else if (fill->len)
+		fill->len += len;
+	else
+		*fill = (struct textpoke_span){ addr, len, scratch.bytes[0] };
+}
+
+void code_report_fresh(const struct cause *cause, unsigned long addr, const void *src, size_t size)
+{
+	struct textpoke_span fill = {};
+	unsigned long flags;
+	size_t done, step;
+	bool ok = true;
+
+	for (done = 0; ok && done < size; done += step) {
+		step = min_t(size_t, size - done, CHUNK);
+		raw_spin_lock_irqsave(&lock, flags);
+		last_page.addr = 0;
+		ok = fetch(scratch.bytes, src + done, step);
+		if (ok)
+			report_chunk(cause, addr + done, step, &fill);
+		if (ok && size == CHUNK) {
+			last_page.addr = addr;
+			memcpy(last_page.bytes, scratch.bytes, CHUNK);
+		}
+		raw_spin_unlock_irqrestore(&lock, flags);
+	}
+	flush_fill(cause, &fill);
+}
+
+static void report_difference(const struct cause *cause)
+{
+	const u8 *now = scratch.bytes + CHUNK;
+	size_t first = 0, end = CHUNK, len;
+
+	while (first < end && now[first] == last_page.bytes[first])
+		first++;
+	while (first < end && now[end - 1] == last_page.bytes[end - 1])
+		end--;
+	len = end - first;
+	if (!len)
+		return;
+	memcpy(scratch.bytes, last_page.bytes + first, len);
+	memcpy(last_page.bytes + first, now + first, len);
+	memcpy(scratch.bytes + len, last_page.bytes + first, len);
+	emit_scratch(cause, TEXTPOKE_WRITE, last_page.addr + first, len);
+}
+
+bool code_report_again(const struct cause *cause, unsigned long addr)
+{
+	unsigned long flags;
+	bool same;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	same = PAGE_SIZE == CHUNK && last_page.addr == addr;
+	if (same && fetch(scratch.bytes + CHUNK, (void *)addr, CHUNK))
+		report_difference(cause);
+	raw_spin_unlock_irqrestore(&lock, flags);
+	return same;
+}
+
+/* Packs symbols into the scratch buffer, from *@index on, until it is full. */
+static size_t pack_symbols(const struct module *mod, unsigned int *index)
+{
+	const struct mod_kallsyms *table = rcu_dereference_sched(mod->kallsyms);
+	u8 *out = scratch.bytes;
+
+	for (; *index < table->num_symtab && out < scratch.bytes + CHUNK; ++*index) {
+		const Elf_Sym *symbol = &table->symtab[*index];
+		const char *name = table->strtab + symbol->st_name;
+		size_t len = strnlen(name, KSYM_NAME_LEN);
+		u64 addr = symbol->st_value;
+
+		if (!len || !within_module(addr, mod))
+			continue;
+		memcpy(out, &addr, sizeof(addr));
+		out += sizeof(addr);
+		*out++ = table->typetab[*index];
+		memcpy(out, name, len);
+		out += len;
+		*out++ = '\0';
+	}
+	return out - scratch.bytes;
+}
+
+void code_report_symbols(const struct cause *cause, const struct module *mod)
+{
+	unsigned int index = 0;
+	unsigned long flags;
+	size_t size;
+
+	do {
+		raw_spin_lock_irqsave(&lock, flags);
+		size = pack_symbols(mod, &index);
+		if (size)
+			emit_symbols(cause, scratch.bytes, size);
+		raw_spin_unlock_irqrestore(&lock, flags);
+	} while (size);
+}
+
+void code_forget(void)
+{
+	last_page.addr = 0;
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* One spelling for all that kernels spell differently. */
+#ifndef TEXTPOKE_COMPAT_H
+#define TEXTPOKE_COMPAT_H
+
+#include <linux/ftrace.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+
+#include "compat/features.h"
+
+#ifndef HAVE_FTRACE_REGS
+#define ftrace_regs	      pt_regs
+#define ftrace_get_regs(regs) (regs)
+#endif
+
+#ifdef HAVE_FTRACE_ARGS
+#define FTRACE_WITH_ARGUMENTS	 0
+#define ftrace_argument(regs, n) ftrace_regs_get_argument(regs, n)
+#else
+#define FTRACE_WITH_ARGUMENTS	 FTRACE_OPS_FL_SAVE_REGS
+#define ftrace_argument(regs, n) regs_get_kernel_argument(ftrace_get_regs(regs), n)
+#endif
+
+#ifdef HAVE_FTRACE_RECURSION_SAFE
+#define FTRACE_WITHOUT_GUARD FTRACE_OPS_FL_RECURSION_SAFE
+#else
+#define FTRACE_WITHOUT_GUARD 0
+#endif
+
+/* Which argument of bpf_int_jit_compile() is the program. */
+#ifdef HAVE_JIT_TAKES_VERIFIER
+#define JIT_PROGRAM_ARGUMENT 1
+#else
+#define JIT_PROGRAM_ARGUMENT 0
+#endif
+
+#ifndef HAVE_GET_KRETPROBE
+#define get_kretprobe(instance) ((instance)->rp)
+#endif
+
+#ifndef HAVE_VM_FLAGS_CLEAR
+#define vm_flags_clear(vma, flags) ((vma)->vm_flags &= ~(flags))
+#endif
+
+/* Returns the size of a module's text or init text, and leaves its address. */
+static inline unsigned long module_text(const struct module *mod, bool init, unsigned long *addr)
+{
+#ifdef HAVE_MODULE_MEMORY
+	const struct module_memory *text = &mod->mem[init ? MOD_INIT_TEXT : MOD_TEXT];
+	unsigned long size = READ_ONCE(text->size);
+#else
+	const struct module_layout *text = init ? &mod->init_layout : &mod->core_layout;
+	unsigned long size = READ_ONCE(text->text_size);
+#endif
+
+	*addr = (unsigned long)READ_ONCE(text->base);
+	return *addr ? PAGE_ALIGN(size) : 0;
+}
+
+#endif

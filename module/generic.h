@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Handlers that an architecture's table can use, or call from its own. */
+#ifndef TEXTPOKE_GENERIC_H
+#define TEXTPOKE_GENERIC_H
+
+#include "cause.h"
+
+/* For __jump_label_update(), which is hot enough to lead a table. */
+void on_key_update(const unsigned long *args);
+
+/* For set_memory_x() and its like: an address, and a number of pages. */
+void on_executable(const unsigned long *args);
+
+/* The task is about to write at @addr, for @cause, unless a claim says better. */
+void claim_range(struct cause cause, unsigned long addr, unsigned long size);
+
+/*
+ * The task writes new code into memory that is already executable.  If it has
+ * claimed that, reports the region that this makes, and sets @cause.
+ */
+bool report_claimed_code(unsigned long addr, unsigned long size, enum textpoke_mechanism mechanism,
+			 struct cause *cause);
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Each reader's rings, and the one sequence that orders what goes into them. */
+#ifndef TEXTPOKE_STREAM_H
+#define TEXTPOKE_STREAM_H
+
+#include <linux/poll.h>
+
+#include "textpoke_uapi.h"
+
+struct stream;
+
+/* A record in pieces.  stream_publish() fills in size, seq and time. */
+struct draft {
+	struct textpoke_record header;
+	const void *body;
+	const char *name;
+	const unsigned long *frames;
+	u32 changes;
+};
+
+void stream_init(void);
+
+/* These two may sleep.  A new stream gets nothing until it is started. */
+struct stream *stream_create(struct textpoke_subscribe *request);
+void stream_destroy(struct stream *stream);
+
+/* Returns the number after which its records start. */
+u64 stream_start(struct stream *stream);
+
+int stream_mmap(struct stream *stream, struct vm_area_struct *vma);
+__poll_t stream_poll(struct stream *stream, struct file *file, poll_table *table);
+int stream_resume(struct stream *stream, struct textpoke_resume *resume);
+
+/* Any context but NMI.  Never waits for a reader. */
+void stream_publish(struct draft *draft);
+
+u64 stream_seq(void);
+bool stream_wants_stacks(void);
+void stream_info(struct textpoke_info *info);
+
+#endif

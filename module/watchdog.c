@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * With attach=kprobe, a write to kprobes/enabled or to ftrace_enabled can
+ * disarm every hook.  We see the write begin, as we are armed until then, and
+ * its return, which needs no probe.  From there on a probe on a function of our
+ * own tells us when we can see again.
+ */
+#include <linux/kprobes.h>
+#include <linux/sched/clock.h>
+#include <linux/workqueue.h>
+
+#include "cause.h"
+#include "emit.h"
+#include "fault.h"
+#include "watchdog.h"
+
+#define BLIND_POLL (HZ / 4)
+
+static atomic_t chirps;
+static u64 blind_since;
+
+static noinline void canary(void)
+{
+	barrier();
+}
+
+static int on_canary(struct kprobe *probe, struct pt_regs *regs)
+{
+	atomic_inc(&chirps);
+	return 0;
+}
+
+static struct kprobe canary_probe;
+
+bool watchdog_is_blind(void)
+{
+	int before = atomic_read(&chirps);
+
+	if (!hooks_by_kprobe())
+		return false;
+	canary();
+	return atomic_read(&chirps) == before;
+}
+
+/* A second report, when the gap is over, has the readers catch up with the kernel. */
+static void report(struct work_struct *work)
+{
+	if (watchdog_is_blind()) {
+		schedule_delayed_work(to_delayed_work(work), BLIND_POLL);
+		return;
+	}
+	cause_forget();
+	emit_lost(TEXTPOKE_LOST_DISARMED, 0, READ_ONCE(blind_since));
+}
+
+static DECLARE_DELAYED_WORK(reporter, report);
+
+static bool before_switch(const unsigned long *args)
+{
+	if (!delayed_work_pending(&reporter))
+		WRITE_ONCE(blind_since, local_clock());
+	return true;
+}
+
+static bool before_sysctl(const unsigned long *args)
+{
+	bool write = (int)args[1];
+
+	return write && before_switch(args);
+}
+
+static void after_switch(void)
+{
+	emit_lost(TEXTPOKE_LOST_DISARMED, 0, READ_ONCE(blind_since));
+	schedule_delayed_work(&reporter, BLIND_POLL);
+}
+
+const struct hook watchdog_hooks[] = { HOOK_CALL("write_enabled_file_bool", before_switch,
+						 after_switch, HOOK_KPROBE_MODE | HOOK_OPTIONAL),
+				       HOOK_CALL("ftrace_enable_sysctl", before_sysctl,
+						 after_switch, HOOK_KPROBE_MODE | HOOK_OPTIONAL),
+				       {} };
+
+int watchdog_start(void)
+{
+	if (!hooks_by_kprobe())
+		return 0;
+	canary_probe = (struct kprobe){ .addr = (void *)canary, .pre_handler = on_canary };
+	return fault() ?: register_kprobe(&canary_probe);
+}
+
+void watchdog_stop(void)
+{
+	if (!hooks_by_kprobe())
+		return;
+	cancel_delayed_work_sync(&reporter);
+	unregister_kprobe(&canary_probe);
+}

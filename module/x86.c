@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * x86-64 patches live instructions in batches, under text_mutex: INT3 on every
+ * site, a sync of all CPUs, the tails, a second sync, the first bytes, a third.
+ * We copy the batch at its start, when the old bytes are still there, and
+ * report it at the second sync, because a trace decodes only if the change is
+ * dated while the site holds INT3.
+ */
+#include <linux/mm.h>
+#include <linux/sched/clock.h>
+#include <linux/sizes.h>
+#include <linux/static_call.h>
+#include <linux/uaccess.h>
+
+#include "arch.h"
+#include "barrier.h"
+#include "code.h"
+#include "emit.h"
+#include "generic.h"
+#include "ranges.h"
+#include "selftest.h"
+
+#define BATCH_MAX 256
+#define JCC_SIZE  6
+#define JCC_FIRST 0x0f
+
+/* The kernel's private entry of a batch.  The self-test checks that it is still this. */
+struct queued_site {
+	s32 offset; /* from _stext */
+	s32 displacement;
+	u8 len;
+	u8 opcode;
+	u8 text[5]; /* of a 6-byte Jcc, all but the first byte */
+	u8 old;
+};
+
+struct queue {
+	struct queued_site sites[BATCH_MAX];
+	int count;
+};
+
+static unsigned long kernel_queue;
+
+/* The batch under way.  Under text_mutex, but any CPU's sync may compare @task with itself. */
+static struct {
+	struct task_struct *task;
+	unsigned int syncs;
+	unsigned int count, of_key; /* the first sites may be a key's that another task queued */
+	struct cause key_cause, cause;
+	struct textpoke_site sites[BATCH_MAX];
+} batch;
+
+static __always_inline bool stage_site(struct textpoke_site *site, const struct queued_site *queued,
+				       unsigned long stext, bool trusted)
+{
+	unsigned long addr = stext + queued->offset;
+	unsigned int len = queued->len;
+
+	site->addr = addr;
+	if (likely(trusted && offset_in_page(addr) <= PAGE_SIZE - TEXTPOKE_SITE_MAX))
+		memcpy(site->old_bytes, (void *)addr, TEXTPOKE_SITE_MAX);
+	else if (len > JCC_SIZE || copy_from_kernel_nofault(site->old_bytes, (void *)addr, len))
+		return false;
+	site->len = len;
+
+	if (likely(len < JCC_SIZE)) {
+		memcpy(site->new_bytes, queued->text, sizeof(queued->text));
+		return true;
+	}
+	site->new_bytes[0] = JCC_FIRST;
+	memcpy(site->new_bytes + 1, queued->text, sizeof(queued->text));
+	return len == JCC_SIZE;
+}
+
+static bool stage_sites(const struct queued_site *queued, unsigned int count)
+{
+	/* A probe's address can be a few bytes past its symbol. */
+	unsigned long stext = ranges_kernel_text & PAGE_MASK;
+	bool trusted = !READ_ONCE(selftest_running);
+	unsigned int i;
+
+	if (count > BATCH_MAX)
+		return false;
+	for (i = 0; i < count; i++)
+		if (!stage_site(&batch.sites[i], &queued[i], stext, trusted))
+			return false;
+	return true;
+}
+
+static void stage_batch(const struct queued_site *queued, unsigned int count)
+{
+	if (!count)
+		return;
+	if (unlikely(batch.task && batch.syncs < 2))
+		emit_lost(TEXTPOKE_LOST_MISSED, batch.count, local_clock());
+	WRITE_ONCE(batch.task, NULL);
+	if (unlikely(!stage_sites(queued, count))) {
+		emit_lost(TEXTPOKE_LOST_MISSED, count, local_clock());
+		return;
+	}
+
+	batch.of_key = cause_of_key(batch.sites, count, &batch.key_cause);
+	/* Of all that patch in batches, only ftrace can do so with no hook of ours knowing. */
+	if (batch.of_key < count && !cause_of_write(batch.sites[batch.of_key].addr, &batch.cause))
+		batch.cause = cause_of(TEXTPOKE_FTRACE, TEXTPOKE_NO_ACTION, 0);
+	batch.count = count;
+	batch.syncs = 0;
+	WRITE_ONCE(batch.task, current);
+}
+
+static void on_batch(const unsigned long *args)
+{
+	stage_batch((void *)args[0], args[1]);
+}
+
+static void on_queue_flush(const unsigned long *args)
+{
+	const struct queue *queue = (void *)kernel_queue;
+
+	stage_batch(queue->sites, queue->count);
+}
+
+static void on_sync(const unsigned long *args)
+{
+	if (READ_ONCE(batch.task) != current || !in_task())
+		return;
+	if (++batch.syncs == 3)
+		WRITE_ONCE(batch.task, NULL);
+	if (batch.syncs != 2)
+		return;
+	if (batch.of_key)
+		emit_sites(&batch.key_cause, batch.sites, batch.of_key);
+	if (batch.of_key < batch.count)
+		emit_sites(&batch.cause, batch.sites + batch.of_key, batch.count - batch.of_key);
+}
+
+static bool is_step_of_batch(unsigned long addr)
+{
+	return batch.task == current && addr >= batch.sites[0].addr &&
+	       addr <= batch.sites[batch.count - 1].addr + 1;
+}
+
+/* @maker is the mechanism that puts new code in place through this function. */
+static void report_copy(const unsigned long *args, enum textpoke_mechanism maker)
+{
+	struct cause cause = cause_of(TEXTPOKE_OTHER, TEXTPOKE_NO_ACTION, 0);
+	unsigned long addr = args[0], len = args[2];
+	const void *src = (void *)args[1];
+
+	if (report_claimed_code(addr, len, maker, &cause)) {
+		code_report_fresh(&cause, addr, src, len);
+	} else {
+		cause_of_write(addr, &cause);
+		code_report_write(&cause, addr, src, 0, len);
+	}
+}
+
+static void on_poke(const unsigned long *args)
+{
+	/* Most compilers inline these calls into the batch, but none has to. */
+	if (!is_step_of_batch(args[0]))
+		report_copy(args, TEXTPOKE_KPROBE);
+}
+
+/* These two are entered before they take text_mutex.  Their last change shows when they end. */
+static void expect_write(unsigned long addr, const u8 *src, u8 fill, size_t len)
+{
+	u8 old;
+
+	barrier_cancel(addr, len);
+	while (len-- && !copy_from_kernel_nofault(&old, (void *)addr + len, 1)) {
+		if (old != (src ? src[len] : fill)) {
+			barrier_expect(addr + len, 1, OUTCOME_BYTE, src ? src[len] : fill);
+			return;
+		}
+	}
+}
+
+static void on_copy(const unsigned long *args)
+{
+	expect_write(args[0], (void *)args[1], 0, args[2]);
+	report_copy(args, TEXTPOKE_BPF);
+}
+
+static void on_copy_locked(const unsigned long *args)
+{
+	/* The kernel's thunks come here directly; all else has been through on_copy(). */
+	if (!barrier_is_expected(args[0], args[2]) &&
+	    memcmp((void *)args[0], (void *)args[1], args[2]))
+		report_copy(args, TEXTPOKE_OTHER);
+}
+
+/* Only BPF does this, to poison what it frees. */
+static void on_set(const unsigned long *args)
+{
+	struct cause cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_FREED, 0);
+	unsigned long addr = args[0], len = args[2];
+
+	expect_write(addr, NULL, args[1], len);
+	emit_region_del(&cause, addr, len, TEXTPOKE_KIND_BPF_JIT);
+	code_report_write(&cause, addr, NULL, args[1], len);
+}
+
+/* An update starts with the call's trampoline.  A module's load patches its sites alone. */
+static void on_static_call(const unsigned long *args)
+{
+	unsigned long site = args[0], trampoline = args[1];
+	struct cause cause = cause_of(TEXTPOKE_STATIC_CALL, TEXTPOKE_UPDATED, trampoline);
+	struct claim last;
+
+	if (site && cause_find(CLAIM_RANGE, &last) &&
+	    last.cause.mechanism == TEXTPOKE_STATIC_CALL && last.cause.addr == trampoline)
+		cause.op = last.cause.op;
+	if (site || trampoline)
+		claim_range(cause, site ?: trampoline, 1);
+}
+
+/*
+ * Older kernels make a page executable first, and then build a BPF trampoline
+ * or dispatcher in it with plain stores.  Only a return probe can report those,
+ * so a hook that cannot be disarmed sees to it that one does.
+ */
+static void on_open_page(const unsigned long *args)
+{
+	struct claim claim = { .cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_LOADED, 0) };
+
+	cause_claim(CLAIM_CODE, &claim);
+}
+
+static void expect_report(unsigned long addr)
+{
+	struct cause cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_UPDATED, 0);
+	unsigned long end;
+
+	if (!arch_is_executable(addr, &end))
+		return;
+	cause_of_write(addr, &cause);
+	claim_range(cause, addr & PAGE_MASK, PAGE_SIZE);
+	barrier_expect(addr & PAGE_MASK, PAGE_SIZE, OUTCOME_REPORT, 0);
+}
+
+static void on_build_trampoline(const unsigned long *args)
+{
+	expect_report(args[1]);
+}
+
+static void on_build_dispatcher(const unsigned long *args)
+{
+	expect_report(args[0]);
+}
+
+static bool always(const unsigned long *args)
+{
+	return true;
+}
+
+static void on_built(void)
+{
+	struct claim page;
+
+	if (!cause_find(CLAIM_RANGE, &page) || !barrier_is_expected(page.addr, page.size))
+		return;
+	code_report_image(&page.cause, page.addr, page.size);
+	barrier_cancel(page.addr, page.size);
+}
+
+const struct hook arch_hooks[] = {
+	HOOK("do_sync_core", on_sync, HOOK_PROVEN | HOOK_MAY_MISS),
+	HOOK("__jump_label_update", on_key_update, HOOK_PROVEN),
+	HOOK("text_poke_bp_batch", on_batch, HOOK_PROVEN),
+	HOOK("smp_text_poke_batch_finish", on_queue_flush, HOOK_OR | HOOK_PROVEN),
+	HOOK_SYMBOL("text_poke_array", &kernel_queue, HOOK_AND),
+	HOOK_SYMBOL("_stext", &ranges_kernel_text, 0),
+
+	HOOK("arch_static_call_transform", on_static_call, 0),
+	HOOK("text_poke", on_poke, 0),
+	HOOK("text_poke_copy", on_copy, HOOK_OPTIONAL),
+	HOOK("text_poke_copy_locked", on_copy_locked, HOOK_OPTIONAL),
+	HOOK("text_poke_set", on_set, HOOK_OPTIONAL),
+	HOOK("set_memory_x", on_executable, 0),
+	HOOK("set_memory_rox", on_executable, HOOK_OPTIONAL),
+
+	HOOK("bpf_jit_alloc_exec_page", on_open_page, HOOK_OPTIONAL),
+	HOOK("arch_prepare_bpf_trampoline", on_build_trampoline, HOOK_AND),
+	HOOK("arch_prepare_bpf_dispatcher", on_build_dispatcher, HOOK_AND),
+	HOOK_CALL("arch_prepare_bpf_trampoline", always, on_built, HOOK_AND),
+	HOOK_CALL("arch_prepare_bpf_dispatcher", always, on_built, HOOK_AND),
+
+	HOOK_SYMBOL("ftrace_call", NULL, HOOK_BYSTANDER),
+	HOOK_SYMBOL("ftrace_regs_call", NULL, HOOK_BYSTANDER),
+	{}
+};
+
+void arch_barrier(void)
+{
+	/* With nothing to patch, this only takes text_mutex, which is not exported. */
+	arch_static_call_transform(NULL, NULL, NULL, false);
+}
+
+void arch_reset(void)
+{
+	batch.task = NULL;
+}
+
+bool arch_code_zone(unsigned int index, unsigned long *start, unsigned long *end)
+{
+	/* The first megabyte holds the code with which a CPU starts. */
+	*start = index ? __START_KERNEL_map : PAGE_OFFSET;
+	*end = index ? MODULES_END : PAGE_OFFSET + SZ_1M;
+	return index < 2;
+}
+
+bool arch_is_executable(unsigned long addr, unsigned long *end)
+{
+	unsigned int level = PG_LEVEL_2M;
+	unsigned long flags;
+	pteval_t entry = 0;
+	pte_t *pte;
+
+	/* A page table is freed only after an interrupt to every CPU. */
+	local_irq_save(flags);
+	pte = lookup_address(addr, &level);
+	if (pte)
+		entry = pte_flags(READ_ONCE(*pte));
+	local_irq_restore(flags);
+
+	*end = (addr | ((pte && level == PG_LEVEL_4K ? PAGE_SIZE : PMD_SIZE) - 1)) + 1;
+	return (entry & (_PAGE_PRESENT | _PAGE_NX | _PAGE_USER)) == _PAGE_PRESENT;
+}
+
+bool arch_is_module_memory(const void *addr)
+{
+	return (unsigned long)addr >= MODULES_VADDR;
+}
