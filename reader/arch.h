@@ -34,5 +34,6 @@ struct arch {
 
 /* Takes identity.machine.  Returns NULL, with a failure(), for an unknown one. */
 const struct arch *arch_find(u16 machine);
+const struct arch *arch_named(const char *name);
 
 #endif

@@ -1,9 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Recording around a child command, for "record" and "perf". */
+/* What the commands that subscribe share: their options, signals and child. */
 #ifndef CMD_SESSION_H
 #define CMD_SESSION_H
 
+#include "cmd/cmd.h"
 #include "live/recorder.h"
+
+/* clang-format off */
+#define SESSION_OPTIONS \
+	{ "stack", no_argument, NULL, 's' }, \
+	{ "buffer", required_argument, NULL, 'B' }
+#define SESSION_HELP \
+	"      --stack           add the kernel stack of each change\n" \
+	"      --buffer SIZE     room for bursts, from 64K to 512M (default: 32M)\n"
+/* clang-format on */
+
+/* Takes @option, with optarg, if it is one of the above.  Exits if the value is bad. */
+bool session_option(struct recorder_options *options, int option);
+
+/* Blocks SIGINT, SIGTERM, SIGHUP and @extra, and returns a descriptor that reads them. */
+int session_signals(int extra);
 
 /*
  * Records while @command runs as a direct child, which starts once recording

@@ -12,7 +12,7 @@ struct recorder_options {
 	const struct store_limits *limits; /* NULL for a file */
 	u32 buffer_size;		   /* 0 for the default */
 	bool stacks;
-	event_sink *observer; /* may be NULL; sees each change and loss */
+	event_sink *observer; /* may be NULL; sees each event but the baseline's */
 	void *context;
 };
 
@@ -29,6 +29,14 @@ int recorder_run(struct recorder *recorder, int fd);
 
 /* Puts in the journal all that has happened up to now. */
 int recorder_sync(struct recorder *recorder);
+
+/* Adds the result of a verification to the journal. */
+int recorder_note_verdict(struct recorder *recorder, u64 unexplained);
+
+int recorder_device(const struct recorder *recorder);
+
+/* The regions and symbols as they now are. */
+const struct state *recorder_state(const struct recorder *recorder);
 
 /* Syncs, finishes the journal, and frees the recorder whatever happens. */
 int recorder_close(struct recorder *recorder, struct tally *tally);

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
+#include <stdlib.h>
+#include <syslog.h>
+
+#include "cmd/announce.h"
+#include "cmd/cmd.h"
+#include "print/text.h"
+
+#ifdef HAVE_SYSTEMD
+#define SD_JOURNAL_SUPPRESS_LOCATION
+#include <systemd/sd-daemon.h>
+#include <systemd/sd-journal.h>
+#endif
+
+#define MESSAGE_LOST	    "5f0b7a2c9d3e4c1b8a6f2e7d4b9c0a13"
+#define MESSAGE_UNEXPLAINED "c84e1d6b3a7f4052b9e8d1f6a2c5b7e9"
+
+struct entry {
+	const char *id, *event;
+	int priority;
+	const char *field, *value;
+	u64 count;
+};
+
+static void announce(const struct entry *entry, const char *message)
+{
+#ifdef HAVE_SYSTEMD
+	int err = sd_journal_send("MESSAGE=%s", message, "MESSAGE_ID=%s", entry->id, "PRIORITY=%d",
+				  entry->priority, "SYSLOG_IDENTIFIER=textpoke",
+				  "TEXTPOKE_EVENT=%s", entry->event, "TEXTPOKE_%s=%s", entry->field,
+				  entry->value, "TEXTPOKE_COUNT=%" PRIu64, entry->count, NULL);
+
+	/* Under systemd our stderr leads to the same place. */
+	if (!err && getenv("JOURNAL_STREAM"))
+		return;
+#else
+	(void)entry;
+#endif
+	note("%s", message);
+}
+
+void announce_ready(const char *dir)
+{
+	note("recording in %s", dir);
+#ifdef HAVE_SYSTEMD
+	sd_notify(0, "READY=1");
+#endif
+}
+
+void announce_loss(const struct textpoke_lost *lost)
+{
+	struct entry entry = {
+		MESSAGE_LOST, "lost", LOG_WARNING, "REASON", reason_name(lost->reason), lost->count
+	};
+	char message[128];
+
+	if (lost->count)
+		snprintf(message, sizeof(message), "%" PRIu64 " changes lost (%s)", entry.count,
+			 entry.value);
+	else
+		snprintf(message, sizeof(message), "changes may have been lost (%s)", entry.value);
+	announce(&entry, message);
+}
+
+void announce_unexplained(const char *first_symbol, u64 count)
+{
+	char safe[SAFE_MAX], message[SAFE_MAX + 128];
+	struct entry entry = { MESSAGE_UNEXPLAINED,	      "unexplained", LOG_ERR, "SYMBOL",
+			       safe_name(first_symbol, safe), count };
+
+	snprintf(message, sizeof(message),
+		 "%" PRIu64 " unexplained change%s to the kernel's code, the first in %s; "
+		 "run 'textpoke verify'",
+		 count, count == 1 ? "" : "s", safe);
+	announce(&entry, message);
+}

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/session.h"
+#include "journal/journal.h"
+#include "live/device.h"
+
+/* An old recording is moved aside only if there can be a new one. */
+static int make_way(const char *path)
+{
+	struct stat st;
+	int device;
+
+	if (!stat(path, &st) && !S_ISREG(st.st_mode))
+		return fail(EINVAL, "%s is not a regular file; name the journal with -o FILE",
+			    path);
+	device = device_open();
+	if (device < 0)
+		return device;
+	close(device);
+	return keep_old(path);
+}
+
+static int record(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "output", required_argument, NULL, 'o' },
+		SESSION_OPTIONS,
+		OPTIONS_END,
+	};
+	struct recorder_options recording = { .path = JOURNAL_DEFAULT_FILE };
+	struct tally tally;
+	int option, status;
+
+	while ((option = next_option(argc, argv, "+o:", options)) != -1)
+		if (!session_option(&recording, option))
+			recording.path = optarg;
+
+	if (make_way(recording.path) || session_run(&recording, argv + optind, -1, &tally, &status))
+		return report_failure();
+	session_report(&tally, recording.path);
+	return status;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "record changes in a journal",
+	.help = "usage: textpoke record [-o JOURNAL] [OPTION...] [-- COMMAND...]\n"
+		"\n"
+		"Records the kernel's code, and every change to it, while COMMAND runs or until\n"
+		"SIGINT or SIGTERM.  The exit status is COMMAND's.\n"
+		"\n"
+		"  -o, --output JOURNAL  where to (default: " JOURNAL_DEFAULT_FILE
+		"); an existing\n"
+		"                        one is kept as JOURNAL.old\n" SESSION_HELP "\n"
+		"Examples:\n"
+		"  textpoke record -- sysctl kernel.sched_schedstats=1\n"
+		"  textpoke record --stack -o modprobe.journal -- modprobe xfs\n",
+	.run = record,
+};

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cmd/query.h"
+#include "cmd/session.h"
+#include "live/device.h"
+#include "live/live.h"
+#include "print/printer.h"
+
+/* An operation's line is printed once the kernel has been quiet for this long. */
+#define QUIET_MS 100
+
+/* But not much later than this, if it never is. */
+#define PATIENCE (2 * NSEC_PER_SEC)
+
+enum {
+	OPTION_JSON = OPTION_OWN
+};
+
+struct watch {
+	struct live *live;
+	struct printer *printer;
+};
+
+static int print_event(const struct event *event, void *context)
+{
+	struct watch *watch = context;
+
+	return printer_put(watch->printer, live_state(watch->live), event);
+}
+
+static int follow(struct watch *watch, int signals)
+{
+	struct state *state = live_state(watch->live);
+	u64 flushed_at = state->time;
+	int result = 0;
+
+	while (!result) {
+		int count = device_clocks(live_device(watch->live), &state->clocks) ?:
+				    live_drain(watch->live, print_event, watch);
+
+		result = MIN(count, 0);
+		if (!count || state->time - flushed_at > PATIENCE) {
+			flushed_at = state->clocks.perf;
+			result = result ?: printer_flush(watch->printer);
+		}
+		/* What was lost may have included regions and symbols. */
+		if (!result && state->in_gap)
+			result = live_snapshot(watch->live, print_event, watch);
+		result = result ?: live_wait(watch->live, signals, count ? QUIET_MS : 0);
+	}
+	return result < 0 ? result : live_catch_up(watch->live, print_event, watch);
+}
+
+static int watch_kernel(const struct recorder_options *options, enum print_format format,
+			const struct filter *filter)
+{
+	struct watch watch = { 0 };
+	int signals = session_signals(0), err = MIN(signals, 0);
+
+	err = err ?: live_open(&watch.live, options->buffer_size, options->stacks);
+	err = err ?: live_snapshot(watch.live, NULL, NULL);
+	err = err   ?:
+		      printer_open(&watch.printer, stdout, format, filter,
+				   &live_source(watch.live)->identity);
+	if (!err) {
+		note("watching; end it with Ctrl-C");
+		if (device_is_blind(live_device(watch.live)) > 0)
+			note("kprobes are switched off, so nothing is seen until they are on again");
+		err = follow(&watch, signals);
+	}
+	err = printer_close(watch.printer) ?: err;
+	live_close(watch.live);
+	if (signals >= 0)
+		close(signals);
+	return err;
+}
+
+static int watch(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "verbose", no_argument, NULL, 'v' },
+		{ "json", no_argument, NULL, OPTION_JSON },
+		SESSION_OPTIONS,
+		FILTER_OPTIONS,
+		OPTIONS_END,
+	};
+	struct recorder_options subscription = { 0 };
+	enum print_format format = PRINT_SUMMARY;
+	struct query query = { 0 };
+	int option;
+
+	while ((option = next_option(argc, argv, "v", options)) != -1) {
+		if (option == OPTION_JSON)
+			format = PRINT_JSON;
+		else if (option == 'v')
+			format = MAX(format, PRINT_SITES);
+		else if (!session_option(&subscription, option))
+			query_option(&query, option);
+	}
+	if (optind < argc)
+		return query_close(&query, usage_error("unexpected argument '%s'", argv[optind]));
+	return query_close(&query, watch_kernel(&subscription, format, &query.filter));
+}
+
+const struct command watch_command = {
+	.name = "watch",
+	.summary = "print changes as they happen",
+	.help = "usage: textpoke watch [OPTION...]\n"
+		"\n"
+		"Prints the kernel's changes to its code as they happen, a line an operation,\n"
+		"until SIGINT or SIGTERM.\n"
+		"\n"
+		"  -v, --verbose         add each site, disassembled\n"
+		"      --json            print an object a site\n" SESSION_HELP FILTER_HELP "\n"
+		"Examples:\n"
+		"  textpoke watch\n"
+		"  textpoke watch -v --symbol 'vfs_*' --mechanism kprobe,ftrace\n",
+	.run = watch,
+};
