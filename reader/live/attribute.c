@@ -260,6 +260,8 @@ static u64 number_op(struct attribution *attribution, u64 in_kernel)
 
 static void remember_step(struct step *step, u32 tid, const struct event *event)
 {
+	const char *cause = event->cause ?: "";
+
 	if (step->op != event->op || step->tid != tid)
 		step->size = 0;
 	step->tid = tid;
@@ -267,8 +269,7 @@ static void remember_step(struct step *step, u32 tid, const struct event *event)
 	step->time = event->time;
 	step->mechanism = event->mechanism;
 	step->action = event->action;
-	step->cause[0] = '\0';
-	strncat(step->cause, event->cause ?: "", sizeof(step->cause) - 1);
+	*(char *)mempcpy(step->cause, cause, strnlen(cause, sizeof(step->cause) - 1)) = '\0';
 	if (event->type != EVENT_POKES) {
 		step->addr = event->region.addr;
 		step->size = event->region.size;
