@@ -77,6 +77,9 @@ static bool report_module(unsigned long addr, unsigned long size, struct cause *
 	report_region(cause, addr, size, init ? TEXTPOKE_KIND_MODULE_INIT : TEXTPOKE_KIND_MODULE);
 	if (!init)
 		code_report_symbols(cause, mod);
+
+	/* This claims no write, but tells later hooks what the task is busy with. */
+	claim_range(*cause, addr, 0);
 	return true;
 }
 
@@ -306,6 +309,11 @@ const struct hook generic_hooks[] = {
 
 	HOOK_CALL("ftrace_startup", on_ftrace_startup, leave_ftrace, 0),
 	HOOK_CALL("ftrace_shutdown", on_ftrace_shutdown, leave_ftrace, 0),
+	/* These call the two above, of which a compiler may inline a part. */
+	HOOK_CALL("register_ftrace_function", on_ftrace_startup, leave_ftrace, 0),
+	HOOK_CALL("unregister_ftrace_function", on_ftrace_shutdown, leave_ftrace, 0),
+	HOOK_CALL("ftrace_startup_subops", on_ftrace_startup, leave_ftrace, HOOK_OPTIONAL),
+	HOOK_CALL("ftrace_shutdown_subops", on_ftrace_shutdown, leave_ftrace, HOOK_OPTIONAL),
 	HOOK_CALL("ftrace_set_filter_ip", on_ftrace_filter, leave_ftrace, 0),
 	HOOK_CALL("ftrace_modify_all_code", on_ftrace_update, leave_ftrace, 0),
 	HOOK_CALL("ftrace_module_enable", on_ftrace_update, leave_ftrace, 0),

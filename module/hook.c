@@ -14,7 +14,7 @@
 #include "fault.h"
 #include "watchdog.h"
 
-#define MAX_HOOKS 48
+#define MAX_HOOKS 64
 
 /* How far past a symbol ftrace may place its call. */
 #define ENTRY_SIZE 16

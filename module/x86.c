@@ -201,16 +201,22 @@ static void on_set(const unsigned long *args)
 	code_report_write(&cause, addr, NULL, args[1], len);
 }
 
-/* An update starts with the call's trampoline.  A module's load patches its sites alone. */
+/*
+ * An update starts with the call's trampoline, and its sites follow.  A module
+ * that is being loaded has its sites patched alone, and is then their cause.
+ */
 static void on_static_call(const unsigned long *args)
 {
 	unsigned long site = args[0], trampoline = args[1];
 	struct cause cause = cause_of(TEXTPOKE_STATIC_CALL, TEXTPOKE_UPDATED, trampoline);
 	struct claim last;
 
-	if (site && cause_find(CLAIM_RANGE, &last) &&
-	    last.cause.mechanism == TEXTPOKE_STATIC_CALL && last.cause.addr == trampoline)
-		cause.op = last.cause.op;
+	if (site && cause_find(CLAIM_RANGE, &last)) {
+		if (last.cause.mechanism == TEXTPOKE_STATIC_CALL)
+			cause = last.cause;
+		else if (last.cause.mechanism == TEXTPOKE_MODULE)
+			cause.name = last.cause.name;
+	}
 	if (site || trampoline)
 		claim_range(cause, site ?: trampoline, 1);
 }
