@@ -138,15 +138,21 @@ remove_probes() {
 	: >$tracing/kprobe_events
 }
 
+# small_disk SIZE, at /tmp/small
+small_disk() {
+	mkdir /tmp/small
+	mount -t tmpfs -o "size=$1" small /tmp/small
+}
+
 # Prints what ftrace and kprobes have attached to.
 attached() {
 	cat $tracing/enabled_functions /sys/kernel/debug/kprobes/list
 }
 
-# load [OPTION...]: textpoke afresh, attaching as $attach says.
+# Loads textpoke afresh, attaching as $attach says.
 load() {
 	unload
-	insmod $kit/textpoke.ko ${attach:+"attach=$attach"} "$@"
+	insmod $kit/textpoke.ko ${attach:+"attach=$attach"}
 }
 
 unload() {
@@ -177,6 +183,7 @@ tidy() {
 	tracer nop
 	remove_probes
 	[ ! -d $tracing/instances/test ] || rmdir $tracing/instances/test
+	[ ! -d /tmp/small ] || umount /tmp/small
 	[ ! -d /sys/module/passenger ] || rmmod passenger
 	[ ! -d /sys/module/testkit ] || rmmod testkit
 	unload

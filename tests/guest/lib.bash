@@ -128,7 +128,7 @@ all_explained() {
 	guest get snapshots .
 	unexplained snapshots <test.json | tee explained
 	expect "${PIPESTATUS[0]}" = 0
-	nothing_lost
+	nothing_lost test.json
 }
 
 # changed LABEL...: the steps that ended with those snapshots did patch something.
@@ -137,4 +137,14 @@ changed() {
 	for label; do
 		grep -q "^$label: [1-9]" explained || { echo "nothing changed in '$label'" && return 1; }
 	done
+}
+
+# The recorder is stopped meanwhile, so the buffers alone must hold it.
+burst_is_kept() {
+	expect "$(inside 'device size')" -le $((64 << 20))
+	record 'tracer function
+		signal test STOP; as_task burst tracer function_graph; signal test CONT
+		tracer nop'
+	nothing_lost test.json
+	expect "$(events '.comm == "burst"')" -gt 50000
 }

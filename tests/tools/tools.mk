@@ -2,7 +2,7 @@
 #
 # The tests' instruments.  They share no code with what they check.
 
-GUEST_TOOLS := bpf-load device elf-read oracle
+GUEST_TOOLS := bpf-load device elf-read oracle other-abi
 HOST_TOOLS := elf-read unexplained
 
 .PHONY: guest-tools host-tools
@@ -15,6 +15,7 @@ define link-tool
 $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $< -Wl,--as-needed $(ALL_LIBS)
 endef
 
+$(O)/guest-tools/other-abi: LDFLAGS += -shared -fPIC
 $(O)/guest-tools/%: tests/tools/%.c $(TOOL_HEADERS)
 	$(link-tool)
 

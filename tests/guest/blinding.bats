@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck disable=SC2016
+#
+# Switches and probes that could stop the hooks.  A gap is allowed; a silent one is not.
+
+load lib
+
+never_silent() {
+	local step from to
+	ATTACH=$1 inside load
+	record optimiser="$(has optimised-probes && echo y)" '
+		# The key ends as it began, so that no comparison afterwards could find it.
+		step() {
+			local from=$(testkit_says now)
+			testkit key70 2; testkit tracer 1; bpf-load plain unseen >/dev/null
+			echo "$1 $from $(testkit_says now)" >>steps
+		}
+		switched_off() {
+			knob "$2" 0 2>/dev/null || : "the kernel may refuse"
+			step "$1"
+			echo 1 >"$2"
+			snapshot "$1"
+		}
+		snapshot start
+		switched_off kprobes /sys/kernel/debug/kprobes/enabled
+		switched_off ftrace /proc/sys/kernel/ftrace_enabled
+		[ ! "$optimiser" ] || switched_off optimisation /proc/sys/debug/kprobes-optimization
+
+		device hooks >hooks
+		while read -r hook _; do
+			echo "p:test/in_${hook%%.*} $hook" >>$tracing/kprobe_events
+		done <hooks
+		read -r hook _ <hooks
+		echo "r:test/out $hook" >>$tracing/kprobe_events
+		echo 1 >$tracing/events/test/enable
+		step probes
+		remove_probes; snapshot probes
+
+		step afterwards; snapshot afterwards
+		textpoke verify test.journal'
+	guest get snapshots steps .
+	unexplained snapshots <test.json | tee explained
+	while read -r step from to; do
+		local during="(.time | tonumber) >= $from and (.since // .time | tonumber) <= $to"
+		if [[ $step = afterwards || $(events ".type == \"lost\" and $during") = 0 ]]; then
+			grep "^$step: .* 0 unexplained" explained
+			expect "$(events ".cause == \"testkit_key70\" and $during")" = 140
+		fi
+	done <steps
+	expect "$(wc -l <steps)" -ge 4
+}
+
+@test "nothing blinds the hooks in silence, attached by ftrace" {
+	never_silent ''
+}
+
+@test "nothing blinds the hooks in silence, attached by kprobes" {
+	never_silent kprobe
+}

@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck disable=SC2016
+#
+# Who changed the code, why, and what the new code is called.
+# bats file_tags=attach
+
+load lib
+
+# only_by COMM CONDITION: that task made some pokes, and all meet the condition.
+only_by() {
+	local mine
+	mine=".type == \"poke\" and .pid == $(jq -s "add.\"$1\"" tasks)"
+	expect "$(events "$mine")" -gt 0
+	none "$mine and (.comm == \"$1\" and ($2) | not)"
+}
+
+# caused CAUSE MECHANISM COMM: there are such changes, and all are by that means and that task.
+caused() {
+	expect "$(events ".type == \"poke\" and .cause == \"$1\"")" -gt 0
+	none ".cause == \"$1\" and (.mechanism != \"$2\" or .comm != \"$3\" or
+		.pid != $(jq -s "add.\"$3\"" tasks))"
+}
+
+# came_and_went NAME
+came_and_went() {
+	expect "$(jq -r "select(.name == \"$1\").type" test.json | uniq | xargs)" = 'region_add region_del'
+}
+
+@test "keys, static calls and tracers have their mechanism, cause and task" {
+	record '
+		as_task keys testkit key70 2
+		as_task stats knob /proc/sys/kernel/sched_schedstats 1
+		as_task calls testkit call 1
+		as_task callback testkit tracer 2
+		as_task tracer tracer function
+		tracer nop'
+	guest get tasks .
+	only_by keys '.mechanism == "jump_label" and .cause == "testkit_key70"'
+	expect "$(jq -r 'select(.cause == "testkit_key70").action' test.json | uniq -c | xargs)" = '70 on 70 off'
+	caused sched_schedstats jump_label stats
+	only_by callback '.mechanism == "ftrace" and .cause == "testkit_callback"'
+	only_by tracer '.mechanism != "ftrace" or .cause == "function_trace_call"'
+	if has static-calls; then
+		only_by calls '.mechanism == "static_call" and .cause == "testkit_call"'
+		came_and_went ftrace_trampoline-testkit_callback
+	fi
+
+	# However many batches it took, an operation is one line.
+	expect "$(textpoke log --comm keys test.journal | wc -l)" = 2
+	expect "$(events '.comm == "tracer" and .mechanism == "ftrace"')" -gt 10000
+	expect "$(textpoke log --comm tracer --mechanism ftrace test.journal | wc -l)" = 1
+}
+
+@test "kprobes are charged to the task that set them, and their slots have names" {
+	local plain optimised core
+	record '
+		for kind in plain optimised entry return; do as_task $kind testkit probe $kind; done
+		core=$(as_task core probe_body vfs_read)
+		snapshot optimiser done
+		for kind in plain optimised entry return; do as_task $kind-gone testkit unprobe $kind; done
+		snapshot slots freed
+		echo $(testkit_says plain) $(testkit_says optimised) $core >sites'
+	guest get tasks sites .
+	read -r plain optimised core <sites
+	only_by plain ".mechanism == \"kprobe\" and .cause == \"$plain\""
+	only_by plain-gone ".mechanism == \"kprobe\" and .cause == \"$plain\""
+	only_by optimised ".mechanism == \"kprobe\" and .cause == \"$optimised\""
+	only_by entry '.mechanism == "kprobe" and (.cause | startswith("testkit_left"))'
+	only_by return '.mechanism == "kprobe" and (.cause | startswith("testkit_right"))'
+	caused "$core" kprobe core
+	came_and_went "insn-$plain"
+	if has optimised-probes; then
+		expect "$(events ".symbol == \"$optimised\" and .action == \"optimised\" and
+			.comm == \"optimised\" and (.new | startswith(\"e9\"))")" = 1
+		expect "$(events ".type == \"region_add\" and .name == \"optinsn-$optimised\"")" = 1
+	fi
+}
+
+@test "modules and BPF programs have their names, however short their lives" {
+	local id n=0
+	record '
+		knob /proc/sys/net/core/bpf_jit_kallsyms 0
+		as_task insmod exec insmod $kit/passenger.ko
+		as_task rmmod exec rmmod passenger
+		as_task bpf-load exec bpf-load brief brief >ids
+		bpf-load plain a_name_too_long_for_the_kernel sleep 2
+		snapshot programs freed'
+	guest get tasks ids .
+	expect "$(events '.type == "poke" and .cause == "passenger"')" -gt 0
+	none '.type == "poke" and .cause == "passenger" and (.mechanism != "module" or
+		(.comm | IN("insmod", "rmmod") | not))'
+	only_by insmod '.cause != null'
+	expect "$(jq -r 'select(.name == "passenger") | .type + ":" + .kind' test.json | sort | xargs)" = \
+		'region_add:module region_add:module_init region_del:module region_del:module_init'
+	expect "$(events '.cause == "passenger_key" and (.symbol | startswith("passenger_"))')" = 1
+
+	# They share a few addresses, and each has its own name there.
+	while read -r id; do
+		expect "$(events ".type == \"region_add\" and .id == $id and .mechanism == \"bpf\" and
+			.comm == \"bpf-load\" and (.name | endswith(\"brief$n\"))")" = 1
+		n=$((n + 1))
+	done <ids
+	expect $n = 20
+	only_by bpf-load '.mechanism == "bpf"'
+	expect "$(events '.type == "poke" and (.cause // "" | endswith("brief7"))')" -gt 0
+	expect "$(events '.type == "region_add" and (.name | endswith("too_long_for_the_kernel"))')" -gt 0
+}
+
+# race RIVAL-COMMAND...: a key flips all the while.  Succeeds only if the two took turns.
+race() {
+	record rival="$*" '
+		: >going
+		as_task keys repeat_while going testkit key70 2 &
+		as_task rival eval "$rival"
+		rm going
+		wait $!'
+	guest get tasks .
+	nothing_lost test.json
+	only_by keys '.mechanism == "jump_label" and .cause == "testkit_key70"'
+	caused testkit_key70 jump_label keys
+	expect "$(jq -r 'select(.cause == "testkit_key70").op' test.json | sort | uniq -c |
+		awk '{ print $1 }' | sort -u | xargs)" = 70
+	expect "$(jq -r 'select(.comm | IN("keys", "rival")).comm' test.json | uniq | wc -l)" -gt 4
+}
+
+@test "a key and ftrace, patching at once, keep their own causes" {
+	race 'testkit tracer 10'
+	only_by rival '.mechanism == "ftrace" and .cause == "testkit_callback"'
+	caused testkit_callback ftrace rival
+}
+
+@test "a key and a static call, patching at once, keep their own causes" {
+	needs static-calls
+	race 'for _ in {1..20}; do testkit call 20; nap 0.01; done'
+	only_by rival '.mechanism == "static_call" and .cause == "testkit_call"'
+	caused testkit_call static_call rival
+	expect "$(events '.cause == "testkit_call"')" = 800
+}
+
+@test "--stack adds the kernel's stack, for the reader that asked" {
+	inside 'start_recording test --stack; start_recording plain
+		testkit key1 1
+		end_job test; end_job plain'
+	fetch test plain
+	expect "$(events '.cause == "testkit_key1" and any(.stack[]; startswith("testkit_write"))')" = 1
+	expect "$(events '.cause == "testkit_key1" and .stack == null' plain.json)" = 1
+}

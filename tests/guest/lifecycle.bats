@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck disable=SC2016
+#
+# Loading, attaching, detaching and unloading, in good times and bad.
+
+load lib
+
+@test "hooks are attached for the first consumer and detached after the last" {
+	inside 'device hooks >hooks; attached >idle
+		device hold bash -c ". $kit/inside.sh; attached" >one
+		device hold device hold bash -c ". $kit/inside.sh; attached" >two
+		attached >after'
+	guest get hooks idle one two after .
+	expect "$(wc -l <hooks)" -gt 3
+	while read -r symbol _; do grep -w "$symbol" one; done <hooks
+	cmp one two
+	expect "$(cat idle after)" = ''
+}
+
+# Vmalloc tells who allocated; a leak from the slab is kmemleak's to find.
+left_nothing() {
+	inside 'attached; grep textpoke /proc/vmallocinfo /proc/kallsyms || :' >left
+	! has kmemleak || inside 'file=/sys/kernel/debug/kmemleak
+		echo scan >$file; nap 6; echo scan >$file; cat $file' >>left
+	expect "$(<left)" = ''
+}
+
+# bats test_tags=attach
+@test "rounds of load, open, patch, close and unload leave no warning and no leak" {
+	local rounds
+	rounds=$(count 3 200 bookworm)
+	TEXTPOKE_TIMEOUT=$((300 + 20 * rounds)) inside rounds="$rounds" '
+		allocations() {
+			snapshot settled
+			grep -c " pages=" /proc/vmallocinfo
+			awk "/^(SUnreclaim|Percpu):/ { kb += \$2 } END { print kb }" /proc/meminfo
+		}
+		unload
+		device rounds 1 $kit/textpoke.ko "${attach:+attach=$attach}"
+		allocations >before
+		keep_doing patcher eval "testkit key70 2; testkit call 2; nap 0.02"
+		device rounds $rounds $kit/textpoke.ko "${attach:+attach=$attach}"
+		stop_doing patcher
+		allocations >after'
+	left_nothing
+	guest get before after .
+	mapfile -t before <before
+	mapfile -t after <after
+	echo "areas and kilobytes: ${before[*]} before, ${after[*]} after"
+	# These are the whole kernel's, and stir a little; a leak in each of 200 rounds stands out.
+	expect "${after[0]}" -lt $((before[0] + 50))
+	has kmemleak || expect "${after[1]}" -lt $((before[1] + 2048))
+}
+
+# bats test_tags=attach,once
+@test "each failed registration or allocation unwinds" {
+	TEXTPOKE_TIMEOUT=900 run -0 inside 'unload; device unwind $kit/textpoke-faults.ko "${attach:+attach=$attach}"'
+	[[ $output =~ load\ ([0-9]+).subscribe\ ([0-9]+) ]]
+	expect "${BASH_REMATCH[1]}" -gt 0
+	expect "${BASH_REMATCH[2]}" -gt 3
+	left_nothing
+}
+
+@test "a kernel without a hook's function is refused, with the hook's name" {
+	inside 'device hooks >hooks; read -r hook _ <hooks
+		unload; dmesg -C
+		if insmod $kit/textpoke-faults.ko hide=$hook; then exit 1; fi
+		dmesg | grep "textpoke.*$hook"'
+	left_nothing
+}
+
+# bats test_tags=once
+@test "the module stays loaded while it has a reader" {
+	run -2 inside 'device hold rmmod textpoke'
+	[[ $output = *"in use"* ]]
+}

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck disable=SC2016
+#
+# The trace event textpoke:poke, with no reader running.
+
+load lib
+
+# bats test_tags=attach
+@test "enabling the trace event in tracefs makes it a consumer, until it is disabled" {
+	inside 'is_attached() { [ -n "$(attached)" ]; }
+		: >$tracing/trace
+		knob $tracing/tracing_on 1
+		knob $tracing/events/textpoke/poke/enable 1
+		await eval "testkit key1 1; says $tracing/trace testkit_one_site"
+		as_task flipper testkit key70 2
+		cat $tracing/trace >trace
+		echo 0 >$tracing/events/textpoke/poke/enable
+		await eval "! is_attached"'
+	guest get trace .
+	expect "$(grep -cE 'flipper-.* poke: testkit_seventy_sites\+0x.* old=[0-9a-f]{4,} new=[0-9a-f]{4,} mechanism=jump_label cause=testkit_key70' trace)" = 140
+}
+
+@test "perf records the trace event" {
+	inside 'perf record -q -B -N --no-bpf-event -a -e textpoke:poke -- bash -ec ". $kit/inside.sh
+			device hold true; testkit key70 2"
+		perf script -F comm,event,trace >script'
+	guest get script .
+	expect "$(grep -c 'textpoke:poke: .* mechanism=jump_label' script)" -ge 140
+}
+
+@test "the module unloads while its trace event is enabled" {
+	inside 'echo 1 >$tracing/events/textpoke/poke/enable
+		unload
+		[ -z "$(attached)" ]'
+}
