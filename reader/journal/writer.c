@@ -76,7 +76,7 @@ static int write_file_header(struct writer *writer, const struct identity *ident
 	};
 
 	/* It need only differ, and the daemon starts before there is entropy. */
-	if (getrandom(&header.nonce, sizeof(header.nonce), GRND_INSECURE) < 0)
+	if (getrandom(&header.nonce, sizeof(header.nonce), 0) < 0)
 		return fail_errno("cannot get random bytes");
 	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
 	COPY_STRING(header.release, identity->release);
