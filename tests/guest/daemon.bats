@@ -137,7 +137,7 @@ fetch_history() {
 
 @test "a step of the wall clock and a suspend reorder nothing" {
 	boot
-	inside suspend="$(has suspend && [ "$arch" = amd64 ] && echo y)" 'start_daemon history
+	inside suspend="$(has suspend && echo y)" 'start_daemon history
 		as_task first testkit key1 1
 		date -s "1 day ago"; as_task second testkit key1 1
 		date -s "3 days"; as_task third testkit key1 1

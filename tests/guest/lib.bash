@@ -23,7 +23,8 @@ has() {
 	call-thunks) option='(MITIGATION_)?CALL_DEPTH_TRACKING' ;;
 	its-thunks) option=MITIGATION_ITS ;;
 	probes-by-ftrace) option=KPROBES_ON_FTRACE ;;
-	livepatch | suspend) option=${1^^} ;;
+	livepatch) option=LIVEPATCH ;;
+	suspend) option=RTC_DRV_CMOS ;; # the alarm that ends it
 	xfs) option=XFS_FS ;;
 	amdgpu) option=DRM_AMDGPU ;;
 	kmemleak) option=DEBUG_KMEMLEAK ;;

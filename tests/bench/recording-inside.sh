@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# The guest's half of 10-recording.  Prints "WAY.LOAD KERNEL READER" in
+# instructions, then "size.LOAD OURS PERFS" and "verify OURS PEERS".
+
+# shellcheck source=tests/guest/inside.sh
+. /opt/textpoke/inside.sh
+
+work() {
+	case $1 in
+	tracer) tracer function && tracer nop ;;
+	key70) testkit key70 400 ;;
+	key1) testkit key1 4000 ;;
+	esac
+}
+
+# spent PID: sets $spent.  The kernel brings the count up to date when a task sleeps.
+spent() {
+	local file ns
+	spent=0
+	for file in "/proc/$1"/task/*/schedstat; do
+		read -r ns _ <"$file"
+		spent=$((spent + ns))
+	done
+}
+
+# measure WAY LOAD [READER-PID]
+measure() {
+	local kernel reader
+	nap 5
+	spent "${3:-1}" && reader=$spent
+	spent $$ && kernel=$spent
+	work "$2"
+	nap 5
+	spent $$ && kernel=$((spent - kernel))
+	spent "${3:-1}" && reader=$((spent - reader))
+	echo "$1.$2 $kernel $reader"
+}
+
+# with_textpoke WAY LOAD: sets $grown, the bytes that the journal gained.
+with_textpoke() {
+	rm -f "$2.journal"
+	start_recording "$2"
+	grown=$(stat -c %s "$2.journal")
+	measure "$1" "$2" "$(<"$2.pid")"
+	end_job "$2"
+	grep -q ', 0 lost' "$2.err"
+	grown=$(($(stat -c %s "$2.journal") - grown))
+}
+
+# Its ring is as large as ours, for it to lose nothing either.
+with_perf() {
+	local size
+	rm -rf perf.data
+	spawn perf perf record -a --kcore -e dummy -m 8M -B -N --no-bpf-event
+	nap 20
+	size=$(stat -c %s perf.data/data)
+	measure perf "$1" "$(<perf.pid)"
+	end_job perf INT || [ $? = 130 ]
+	if grep -i lost perf.err >&2; then exit 1; fi
+	echo "size.$1 $grown $(($(stat -c %s perf.data/data) - size))"
+}
+
+# The instructions of a command, on a machine that does nothing else.
+cost() {
+	local start=${EPOCHREALTIME/./}
+	"$@" >/dev/null 2>&1
+	echo $(((${EPOCHREALTIME/./} - start) * 1000))
+}
+
+prepare
+for load in tracer key70 key1; do
+	unload
+	work $load
+	measure bare $load
+	attach=kprobe load
+	with_textpoke kprobe $load
+	attach='' load
+	measure idle $load
+	with_textpoke textpoke $load
+	with_perf $load
+done
+
+snapshot pages
+testkit_says range >ranges
+elf-read /proc/kcore <ranges | zstd-pipe pack >baseline.zst
+start_recording verify
+textpoke verify verify.journal >/dev/null 2>&1
+echo "verify $(cost textpoke verify verify.journal)" \
+	$(($(cost elf-read /proc/kcore <ranges) + $(cost zstd-pipe unpack <baseline.zst)))
+end_job verify
