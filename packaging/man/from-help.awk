@@ -5,7 +5,7 @@
 
 function escape(text) {
 	gsub(/[\\*_]/, "\\\\&", text)
-	return text ~ /^[-#.|:[\]`;]/ ? "\\" text : text
+	return text ~ /^[-#|:[\]`;]/ ? "\\" text : text
 }
 
 # Ends the block in hand, unless it is of this kind.

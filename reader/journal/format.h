@@ -50,7 +50,7 @@ enum block_contents {
 	HOLDS_POKES = 0x01,
 	HOLDS_REGIONS = 0x02,
 	HOLDS_SYMBOLS = 0x04,
-	HOLDS_TIMELINE = 0x08, /* clocks, and the ends of gaps */
+	HOLDS_TIMELINE = 0x08, /* clocks, verifications, and the ends of gaps */
 	HOLDS_OTHER = 0x10,
 	HOLDS_ANY = 0xff,
 };

@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck disable=SC2016,SC2034,SC2154
+#
+# Compiling is slow under emulation, so whatever compiles runs natively in the
+# guest's own root or disk.  Modules are loaded only in the booted guest.
+
+bats_require_minimum_version 1.5.0
+# shellcheck source=scripts/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib.sh"
+
+version=$(<"$top/VERSION")
+# Shared by all the tests; a root that runs natively sees it as /mnt.
+work=$BATS_SUITE_TMPDIR
+disk=$BATS_FILE_TMPDIR/disk
+export TEXTPOKE_VM=$top/build/packages/vm
+
+native_shell=(env HOME=/root PATH=/media:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+	DEBIAN_FRONTEND=noninteractive INITRD=No LC_ALL=C.UTF-8 bash -exo pipefail -c)
+native_mounts=("$work:/mnt" "$top/tests/packages/bin:/media")
+
+# native GUEST SCRIPT: in /src, a copy of the checkout, and nothing lasts but /mnt.
+native() {
+	"$top/scripts/overlay" "$1" "${native_mounts[@]}" -- "${native_shell[@]}" "$2"
+}
+
+# Leaves the packages for trixie in $work/deb.
+build_packages() {
+	[ -d "$work/deb" ] || native trixie "
+		DEB_BUILD_OPTIONS=noautodbgsym make deb
+		chown -R $(id -u) build/deb
+		cp -a build/deb /mnt"
+}
+
+# new_disk GUEST
+new_disk() {
+	"$top/scripts/guest-root" "$1"
+	cp --sparse=always "$cache/$1/disk.img" "$disk.img"
+	qemu-img create -q -f qcow2 -F raw -b "$disk.img" "$disk.qcow2"
+}
+
+# on_disk SCRIPT: natively, while the guest is off.
+on_disk() {
+	qemu-img commit -q "$disk.qcow2"
+	mkdir -p "$disk"
+	as_root unshare --mount bash -ec '
+		. "$1/scripts/lib.sh"
+		mount -o loop "$2.img" "$2"
+		cp --remove-destination /etc/resolv.conf "$2/etc"
+		in_root "${@:2}"' - "$top" "$disk" "${native_mounts[@]}" -- "${native_shell[@]}" "$1"
+}
+
+# boot [OPTION]... GUEST
+boot() {
+	"$top/scripts/guest" start --systemd --disk "$disk.qcow2" "$@"
+}
+
+guest() {
+	"$top/scripts/guest" run "$@"
+}
+
+# await SCRIPT: until it succeeds in the guest.
+await() {
+	guest "until $1; do sleep 1; done"
+}
+
+# says REGEX...: each matches a line of what the last "run" printed.
+says() {
+	local pattern
+	for pattern; do
+		grep -qE -e "$pattern" <<<"$output" || {
+			printf 'no line matches %s in:\n%s\n' "$pattern" "$output"
+			return 1
+		}
+	done
+}
+
+never_says() {
+	! grep -E -e "$1" <<<"$output"
+}
+
+no_kernel_warnings() {
+	! grep -A 30 -E 'WARNING|BUG|Oops|Call Trace' "$TEXTPOKE_VM/console.log"
+}
