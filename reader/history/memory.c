@@ -10,6 +10,7 @@
 #define CHUNK_PAGES 256U
 #define CHUNK_SIZE  ((u64)CHUNK_PAGES * MEMORY_PAGE)
 #define CHUNKS_MAX  4096U
+#define HINTS	    512U
 
 /* Mapped whole, but only the known pages are ever touched. */
 struct chunk {
@@ -21,6 +22,7 @@ struct chunk {
 
 struct memory {
 	VECTOR(struct chunk) chunks; /* by address */
+	u16 hints[HINTS];	     /* by the low bits of a chunk's number, its likely index */
 };
 
 int memory_open(struct memory **memory)
@@ -61,16 +63,28 @@ static size_t chunk_index(const struct memory *memory, u64 addr)
 	return low + (count && memory->chunks.items[low].addr < addr);
 }
 
-static struct chunk *find_chunk(const struct memory *memory, u64 addr)
+static void update_hints(struct memory *memory)
 {
-	size_t i = chunk_index(memory, addr);
-
-	if (i == memory->chunks.count || memory->chunks.items[i].addr > addr)
-		return NULL;
-	return &memory->chunks.items[i];
+	for (size_t i = 0; i < memory->chunks.count; i++)
+		memory->hints[memory->chunks.items[i].addr / CHUNK_SIZE % HINTS] = i;
 }
 
-static u8 *find_byte(const struct memory *memory, u64 addr)
+static inline bool chunk_holds(const struct memory *memory, size_t i, u64 addr)
+{
+	return i < memory->chunks.count && addr - memory->chunks.items[i].addr < CHUNK_SIZE;
+}
+
+static inline struct chunk *find_chunk(const struct memory *memory, u64 addr)
+{
+	size_t i = memory->hints[addr / CHUNK_SIZE % HINTS];
+
+	if (chunk_holds(memory, i, addr))
+		return &memory->chunks.items[i];
+	i = chunk_index(memory, addr);
+	return chunk_holds(memory, i, addr) ? &memory->chunks.items[i] : NULL;
+}
+
+static inline u8 *find_byte(const struct memory *memory, u64 addr)
 {
 	struct chunk *chunk = find_chunk(memory, addr);
 
@@ -93,6 +107,7 @@ static int add_chunk(struct memory *memory, u64 addr, struct chunk **chunk)
 	*chunk = &memory->chunks.items[i];
 	memmove(*chunk + 1, *chunk, (memory->chunks.count++ - i) * sizeof(**chunk));
 	**chunk = (struct chunk){ .addr = addr - addr % CHUNK_SIZE, .bytes = bytes };
+	update_hints(memory);
 	return 0;
 }
 
@@ -112,6 +127,19 @@ int memory_write(struct memory *memory, u64 addr, const void *bytes, size_t len)
 	return 0;
 }
 
+/* Most pokes are one instruction, for which a call would cost more than the copy. */
+static inline void copy(u8 *to, const u8 *from, size_t len)
+{
+	if (len == 5)
+		memcpy(to, from, 5);
+	else if (len == 4)
+		memcpy(to, from, 4);
+	else if (len == 2)
+		memcpy(to, from, 2);
+	else
+		memmove(to, from, len);
+}
+
 void memory_patch(struct memory *memory, u64 addr, const void *bytes, size_t len)
 {
 	for (size_t done = 0, part; done < len; done += part, addr += part) {
@@ -119,7 +147,7 @@ void memory_patch(struct memory *memory, u64 addr, const void *bytes, size_t len
 
 		part = part_in_page(addr, len - done);
 		if (to)
-			memmove(to, (const u8 *)bytes + done, part);
+			copy(to, (const u8 *)bytes + done, part);
 	}
 }
 
@@ -172,6 +200,7 @@ void memory_forget(struct memory *memory, u64 addr, u64 size)
 		}
 		munmap(chunk->bytes, CHUNK_SIZE);
 		memmove(chunk, chunk + 1, (--memory->chunks.count - i) * sizeof(*chunk));
+		update_hints(memory);
 	}
 }
 

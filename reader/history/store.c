@@ -12,6 +12,7 @@
 #include "history/replay.h"
 #include "history/store.h"
 #include "journal/directory.h"
+#include "journal/segment.h"
 
 /* A segment has this name until its baseline is whole and on the disk. */
 #define DRAFT_NAME "draft"
@@ -217,35 +218,82 @@ static int start_segment(struct store *store, const struct state *state)
 	return 0;
 }
 
-/* Returns 0 if this boot has no history that can be read. */
-static int continue_history(struct store *store)
+static int open_history(struct store *store, unsigned int what, struct replay **replay)
 {
-	struct replay *replay;
-	int err = replay_open(&replay, store->dir, store->identity.boot_id,
-			      STATE_MEMORY | STATE_SYMBOLS);
+	int err = replay_open(replay, store->dir, store->identity.boot_id, what);
 
-	if (err)
-		return err == -ENOENT || err == -EBADMSG ? 0 : err;
-	err = replay_advance(replay, REPLAY_END) ?: start_segment(store, replay_state(replay));
+	if (!err)
+		err = replay_advance(*replay, REPLAY_END);
+	/* Any other failure may pass, and is no reason to give the history up. */
+	return err == -ENOENT || err == -EBADMSG ? 0 : err ?: 1;
+}
+
+/* Were each start to write a baseline, a daemon that keeps crashing would push out the history. */
+static int resume_segment(struct store *store)
+{
+	struct replay *replay = NULL;
+	const struct segment_name *newest;
+	struct survey survey;
+	char path[PATH_MAX];
+	int status = directory_list(store->dir, &store->names);
+
+	if (status || !store->names.count)
+		return status;
+	newest = &store->names.items[store->names.count - 1];
+	if (strcmp(newest->boot_id, store->identity.boot_id) != 0 ||
+	    segment_survey(directory_path(store->dir, newest, path), &survey) ||
+	    !survey.baseline_size)
+		return 0;
+	status = check_cap(store, survey.baseline_size) ?: open_history(store, 0, &replay);
+	if (status > 0)
+		status =
+			writer_resume(&store->writer, path, &survey, replay_state(replay)->in_gap) ?:
+				1;
+	replay_close(replay);
+	store->baseline_size = survey.baseline_size;
+	store->begun = MIN(survey.baseline_time, now(CLOCK_BOOTTIME));
+	return status;
+}
+
+/* Returns 0 if this boot has no history that can be read or, with @intact, none that is whole. */
+static int continue_history(struct store *store, bool intact)
+{
+	struct replay *replay = NULL;
+	int status = open_history(store, STATE_MEMORY | STATE_SYMBOLS, &replay);
+
+	if (status > 0 && intact &&
+	    (journal_warning(replay_journal(replay)) ||
+	     replay_state(replay)->time < writer_time(store->writer)))
+		status = 0;
+	if (status > 0)
+		status = start_segment(store, replay_state(replay)) ?: 1;
 	replay_close(replay);
 	malloc_trim(0);
-	return err ?: 1;
+	return status;
 }
 
 int store_begin(struct store *store, const struct state *first)
 {
-	int status = store->writer ? writer_flush(store->writer, true) : 0;
+	int status = store->writer ? writer_flush(store->writer, true) : resume_segment(store);
 
 	if (!status)
-		status = continue_history(store);
-	if (!status && !first)
-		return fail(ENOENT, "the history in %s has been removed or damaged", store->dir);
+		status = continue_history(store, false);
 	if (!status)
 		status = start_segment(store, first);
 	/* The segment stands; should pruning fail, store_maintain() will say so. */
 	if (status >= 0 && prune(store))
 		store->pruned_at_size = 0;
 	return status;
+}
+
+/* A baseline from a damaged history would hide the damage, once that is pruned. */
+static int rotate(struct store *store)
+{
+	int status = writer_flush(store->writer, true) ?: continue_history(store, true);
+
+	if (!status)
+		return fail(ESTALE, "part of the history in %s was removed or damaged", store->dir);
+	return status < 0 ? status : prune(store);
 }
 
 static bool is_rotation_due(const struct store *store, u64 time)
@@ -272,8 +320,9 @@ int store_maintain(struct store *store)
 		status = prune(store);
 	if (status || !is_rotation_due(store, time))
 		return status;
-	status = store_begin(store, NULL);
-	if (status < 0)
+	status = rotate(store);
+	if (status)
 		store->next_attempt = time + RETRY_DELAY;
-	return MIN(status, 0);
+	/* No room for a baseline may still be room for changes. */
+	return status == -ENOSPC || status == -EDQUOT ? 0 : status;
 }

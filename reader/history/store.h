@@ -19,9 +19,10 @@ int store_open(struct store **store, const char *dir, const struct identity *ide
 int store_close(struct store *store);
 
 /*
- * Starts a segment.  If this boot has a history, the baseline comes from its
- * replay and 1 is returned; if not, from @first, and 0 is.  After a failure no
- * partial segment is left, and the call can be repeated.
+ * Gets a segment ready.  If this boot has a history, it goes on, in its last
+ * segment or in one whose baseline comes from replay, and 1 is returned.  If
+ * not, the baseline comes from @first, and 0 is.  After a failure no partial
+ * segment is left, and the call can be repeated.
  */
 int store_begin(struct store *store, const struct state *first);
 
@@ -30,8 +31,8 @@ struct writer *store_writer(struct store *store);
 
 /*
  * Call after a flush: rotates and prunes if that is due.  If it fails, the
- * current segment is still good.  ENOENT means that the history is gone from
- * under the store, and store_begin() must be given a state.
+ * current segment is still good.  ESTALE means that someone removed or damaged
+ * it, so that no true baseline can be replayed: begin again, as after a restart.
  */
 int store_maintain(struct store *store);
 

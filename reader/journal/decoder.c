@@ -10,27 +10,36 @@ static ALWAYS_INLINE size_t left(const struct cursor *cursor)
 
 static ALWAYS_INLINE u64 reject(struct cursor *cursor)
 {
-	cursor->at = cursor->end;
-	cursor->bad = true;
+	*cursor = (struct cursor){ NULL, NULL };
 	return 0;
+}
+
+static ALWAYS_INLINE bool is_bad(const struct cursor *cursor)
+{
+	return __builtin_expect(!cursor->end, 0);
 }
 
 static ALWAYS_INLINE u8 get_byte(struct cursor *cursor)
 {
-	return cursor->at < cursor->end ? *cursor->at++ : reject(cursor);
+	return __builtin_expect(cursor->at != cursor->end, 1) ? *cursor->at++ : reject(cursor);
 }
 
 static ALWAYS_INLINE u64 get_number(struct cursor *cursor)
 {
-	u64 byte = get_byte(cursor), value = byte & 0x7f;
+	u64 value = get_byte(cursor);
 
-	for (unsigned int shift = 7; byte & 0x80; shift += 7) {
-		if (shift > 63)
-			return reject(cursor);
-		byte = get_byte(cursor);
-		value |= (byte & 0x7f) << shift;
+	if (__builtin_expect(value < 0x80, 1))
+		return value;
+#pragma GCC unroll 9
+	for (unsigned int shift = 7; shift < 64; shift += 7) {
+		u64 byte = get_byte(cursor);
+
+		/* The 1 cancels the mark that the byte before left. */
+		value += (byte - 1) << shift;
+		if (byte < 0x80)
+			return value;
 	}
-	return value;
+	return reject(cursor);
 }
 
 /* The next @size bytes, or none if there are not that many. */
@@ -38,15 +47,17 @@ static ALWAYS_INLINE struct cursor get_bytes(struct cursor *cursor, u64 size)
 {
 	const u8 *start = cursor->at;
 
-	if (size > left(cursor))
-		size = reject(cursor);
+	if (__builtin_expect(size > left(cursor) || is_bad(cursor), 0)) {
+		reject(cursor);
+		return *cursor;
+	}
 	cursor->at += size;
-	return (struct cursor){ start, start + size, cursor->bad };
+	return (struct cursor){ start, start + size };
 }
 
 static const char *get_string(struct cursor *cursor)
 {
-	size_t len = strnlen((const char *)cursor->at, left(cursor));
+	size_t len = is_bad(cursor) ? 0 : strnlen((const char *)cursor->at, left(cursor));
 
 	if (len > NAME_LEN_MAX)
 		reject(cursor);
@@ -133,7 +144,8 @@ static ALWAYS_INLINE void get_pokes(struct decoder *decoder, struct cursor *body
 		if (addr + poke->len < addr)
 			reject(body);
 	}
-	body->bad |= left(body) != 0;
+	if (left(body))
+		reject(body);
 	event->pokes.items = decoder->pokes;
 	event->pokes.count = count;
 }
@@ -150,7 +162,8 @@ static void get_symbols(struct decoder *decoder, struct cursor *body, struct eve
 		decoder->symbols[count].type = (char)get_byte(body);
 		decoder->symbols[count].name = get_string(body);
 	}
-	body->bad |= left(body) != 0;
+	if (left(body))
+		reject(body);
 	event->symbols.items = decoder->symbols;
 	event->symbols.count = count;
 }
@@ -165,7 +178,8 @@ static void get_region(const struct decoder *decoder, struct cursor *body, struc
 	region->kind = kind < TEXTPOKE_KINDS ? kind : TEXTPOKE_KIND_POOL;
 	region->id = get_number(body);
 	region->name = get_name(decoder, body) ?: "";
-	body->bad |= region->addr + region->size < region->addr;
+	if (region->addr + region->size < region->addr)
+		reject(body);
 }
 
 /* Takes the cursor by value, so that the caller's can stay in registers for pokes. */
@@ -189,7 +203,7 @@ static bool get_details(struct decoder *decoder, struct cursor body, struct even
 		break;
 	case EVENT_CLOCK:
 		clocks = get_bytes(&body, sizeof(event->clocks)).at;
-		if (!body.bad)
+		if (!is_bad(&body))
 			memcpy(&event->clocks, clocks, sizeof(event->clocks));
 		break;
 	case EVENT_VERIFIED:
@@ -198,7 +212,7 @@ static bool get_details(struct decoder *decoder, struct cursor body, struct even
 	default:
 		break;
 	}
-	return !body.bad;
+	return !is_bad(&body);
 }
 
 static ALWAYS_INLINE void get_cause(struct decoder *decoder, struct cursor *body,
@@ -211,7 +225,7 @@ static ALWAYS_INLINE void get_cause(struct decoder *decoder, struct cursor *body
 	event->cause = get_name(decoder, body);
 	event->frames = decoder->frames;
 	event->nr_frames = 0;
-	for (u64 count = get_number(body); count && !body->bad; count--) {
+	for (u64 count = get_number(body); count && !is_bad(body); count--) {
 		u64 frame = decoder->stext + unzigzag(get_number(body));
 
 		if (event->nr_frames < TEXTPOKE_MAX_FRAMES)
@@ -223,17 +237,16 @@ static ALWAYS_INLINE bool get_task(const struct decoder *decoder, u64 reference,
 				   struct event *event)
 {
 	const struct cursor *tasks = &decoder->columns[COLUMN_TASKS];
-	struct stored_task task = { 0 };
+	static const struct stored_task nobody;
+	const u8 *task = (const u8 *)&nobody;
 
-	if (reference > PAYLOAD_MAX || reference * sizeof(task) > left(tasks))
+	if (reference > PAYLOAD_MAX || reference * sizeof(nobody) > left(tasks))
 		return false;
 	if (reference)
-		memcpy(&task, tasks->at + (reference - 1) * sizeof(task), sizeof(task));
-	event->cpu = task.cpu;
-	event->task.pid = task.pid;
-	event->task.tid = task.tid;
-	memcpy(event->task.comm, task.comm, sizeof(task.comm));
-	event->task.comm[sizeof(task.comm) - 1] = '\0';
+		task = tasks->at + (reference - 1) * sizeof(nobody);
+	memcpy(&event->cpu, task + offsetof(struct stored_task, cpu), sizeof(event->cpu));
+	memcpy(&event->task, task + offsetof(struct stored_task, task), sizeof(event->task));
+	event->task.comm[sizeof(event->task.comm) - 1] = '\0';
 	return true;
 }
 
@@ -243,7 +256,7 @@ static ALWAYS_INLINE bool get_body(struct decoder *decoder, struct cursor body, 
 	if (event->type != EVENT_POKES)
 		return get_details(decoder, body, event);
 	get_pokes(decoder, &body, event);
-	return !body.bad;
+	return !is_bad(&body);
 }
 
 static int malformed(struct decoder *decoder)
@@ -271,7 +284,7 @@ int decoder_next(struct decoder *decoder, struct event *event)
 		body = get_bytes(&records, get_number(&records));
 		stamp.time += unzigzag(get_number(&times));
 		task = get_number(&times);
-		if (records.bad || times.bad)
+		if (is_bad(&records) || is_bad(&times))
 			return malformed(decoder);
 	} while (!(contents_of(type) & decoder->wanted));
 
@@ -291,7 +304,7 @@ int decoder_next(struct decoder *decoder, struct event *event)
 int decoder_start(struct decoder *decoder, const struct block_header *header, const u8 *payload,
 		  size_t size, u64 stext, u8 wanted)
 {
-	struct cursor cursor = { payload, payload + size, false }, names;
+	struct cursor cursor = { payload, payload + size }, names;
 
 	decoder->stext = stext;
 	decoder->wanted = wanted;
@@ -303,5 +316,5 @@ int decoder_start(struct decoder *decoder, const struct block_header *header, co
 		decoder->columns[i] = get_bytes(&cursor, get_number(&cursor));
 	for (names = decoder->columns[COLUMN_NAMES]; left(&names);)
 		get_string(&names);
-	return cursor.bad || names.bad ? malformed(decoder) : 0;
+	return is_bad(&cursor) || is_bad(&names) ? malformed(decoder) : 0;
 }

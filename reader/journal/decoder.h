@@ -5,10 +5,9 @@
 
 #include "journal/format.h"
 
-/* Reading past the end gives zeros, and sets bad. */
+/* Reading past the end gives zeros, and makes both NULL. */
 struct cursor {
 	const u8 *at, *end;
-	bool bad;
 };
 
 /* All zeros is one that has no events left. */

@@ -38,12 +38,11 @@ static u64 name_reference(struct encoder *encoder, const char *name)
 static u64 task_reference(struct encoder *encoder, const struct event *event)
 {
 	static const struct stored_task nobody;
-	struct stored_task task = { event->cpu, event->task.pid, event->task.tid, "" };
+	struct stored_task task = { event->cpu, event->task };
 	u8 *tasks = encoder->columns[COLUMN_TASKS];
 	size_t *used = &encoder->used[COLUMN_TASKS];
-	u32 *cached = &encoder->tasks[(task.tid + task.cpu * 61) % CACHED_TASKS];
+	u32 *cached = &encoder->tasks[(event->task.tid + event->cpu * 61) % CACHED_TASKS];
 
-	memcpy(task.comm, event->task.comm, sizeof(task.comm) - 1);
 	if (!memcmp(&task, &nobody, sizeof(task)))
 		return 0;
 	if (*cached >= *used || memcmp(tasks + *cached, &task, sizeof(task)) != 0) {

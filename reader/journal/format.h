@@ -81,9 +81,11 @@ enum column {
 };
 
 struct stored_task {
-	u32 cpu, pid, tid;
-	char comm[16];
+	u32 cpu;
+	struct task task;
 };
+
+_Static_assert(sizeof(struct stored_task) == 28, "the format is fixed");
 
 /* A record's type is its event's, and these numbers are stored too. */
 _Static_assert(EVENT_POKES == 0 && EVENT_REGION_ADD == 1 && EVENT_REGION_DEL == 2 &&

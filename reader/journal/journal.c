@@ -122,8 +122,10 @@ static int find_block(struct journal *journal, bool *skipped)
 		journal->writer_gone = false;
 		journal->new_segment = journal->started;
 	}
-	if (found > 0)
+	if (found > 0) {
 		journal->block = header;
+		journal->writer_gone = false; /* a daemon that restarts goes on with the file */
+	}
 	return found;
 }
 

@@ -259,3 +259,27 @@ bool segment_has_writer(const struct segment *segment)
 
 	return !fcntl(segment->fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
+
+int segment_survey(const char *path, struct survey *survey)
+{
+	struct block_header header;
+	struct identity identity;
+	struct segment *segment;
+	bool skipped;
+	int status = segment_open(&segment, path, &identity);
+
+	if (status)
+		return status;
+	*survey = (struct survey){ identity.stext, segment->seed, .size = segment->next };
+	while (!status && (status = segment_next(segment, &header, &skipped)) > 0) {
+		survey->size = segment->next;
+		survey->reach = header.reach;
+		if (header.flags & BLOCK_BASELINE) {
+			survey->baseline_size = survey->size;
+			survey->baseline_time = header.reach.time;
+		}
+		status = skipped ? -EBADMSG : segment_check(segment);
+	}
+	segment_close(segment);
+	return status;
+}

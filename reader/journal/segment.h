@@ -27,4 +27,15 @@ u64 segment_offset(const struct segment *segment);
 const char *segment_path(const struct segment *segment);
 bool segment_has_writer(const struct segment *segment);
 
+/* What it takes to append to a file. */
+struct survey {
+	u64 stext, seed;
+	u64 size; /* up to the end of its last whole block */
+	u64 baseline_size, baseline_time;
+	struct stamp reach;
+};
+
+/* Checks every block, and returns -EBADMSG if any is damaged. */
+int segment_survey(const char *path, struct survey *survey);
+
 #endif

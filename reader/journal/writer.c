@@ -9,10 +9,11 @@
 #include <zstd.h>
 
 #include "journal/encoder.h"
+#include "journal/segment.h"
 #include "journal/writer.h"
 
-#define ZSTD_LEVEL   1
 #define COMPRESS_MIN 256 /* bytes; below that, zstd's framing eats what it saves */
+#define HUFFMAN_MIN  (16U << 10)
 
 struct block {
 	struct block_header header;
@@ -36,6 +37,13 @@ struct writer {
 	struct block plain, packed;
 };
 
+static int cut_back(struct writer *writer)
+{
+	if (ftruncate(writer->fd, (off_t)writer->size))
+		return fail_errno("cannot cut %s back to its last block", writer->path);
+	return 0;
+}
+
 static int append(struct writer *writer, const void *bytes, size_t size)
 {
 	for (size_t done = 0; done < size;) {
@@ -55,9 +63,7 @@ static int append(struct writer *writer, const void *bytes, size_t size)
 				   writer->path);
 		else
 			err = fail_errno("cannot write %s", writer->path);
-		if (done && ftruncate(writer->fd, (off_t)writer->size))
-			return fail_errno("cannot cut %s back to its last block", writer->path);
-		return err;
+		return (done ? cut_back(writer) : 0) ?: err;
 	}
 	writer->size += size;
 	return 0;
@@ -90,49 +96,88 @@ static int write_file_header(struct writer *writer, const struct identity *ident
 	return append(writer, &header, sizeof(header));
 }
 
-static int create(struct writer *writer, const struct identity *identity)
+void writer_abandon(struct writer *writer)
 {
-	struct flock lock = { .l_type = F_WRLCK };
-	int err;
-
-	writer->fd = open(writer->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (writer->fd < 0)
-		return fail_errno("cannot create %s", writer->path);
-	if (fcntl(writer->fd, F_OFD_SETLK, &lock))
-		err = fail_errno("cannot lock %s", writer->path);
-	else
-		err = write_file_header(writer, identity);
-	if (err) {
-		unlink(writer->path);
+	if (writer->fd >= 0)
 		close(writer->fd);
-	}
-	return err;
-}
-
-static void release(struct writer *writer)
-{
 	ZSTD_freeCCtx(writer->zstd);
 	free(writer->path);
 	munmap(writer, sizeof(*writer));
 }
 
-int writer_open(struct writer **result, const char *path, const struct identity *identity)
+static int open_locked(struct writer **result, const char *path, int flags)
 {
 	/* Mapped, so that the parts of its buffers that are never used cost nothing. */
 	struct writer *writer = mmap(NULL, sizeof(*writer), PROT_READ | PROT_WRITE,
 				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	int err;
+	struct flock lock = { .l_type = F_WRLCK };
+	int err = 0;
 
 	if (writer == MAP_FAILED)
 		return fail_memory();
 	writer->path = strdup(path);
 	writer->zstd = ZSTD_createCCtx();
-	err = writer->path && writer->zstd ? create(writer, identity) : fail_memory();
+	writer->fd = open(path, O_WRONLY | O_CLOEXEC | flags, 0600);
+	if (writer->fd < 0)
+		err = fail_errno("cannot %s %s", flags & O_CREAT ? "create" : "open", path);
+	else if (fcntl(writer->fd, F_OFD_SETLK, &lock))
+		err = fail_errno("cannot lock %s", path);
+	else if (!writer->path || !writer->zstd)
+		err = fail_memory();
 	if (err)
-		release(writer);
+		writer_abandon(writer);
 	else
 		*result = writer;
 	return err;
+}
+
+int writer_open(struct writer **result, const char *path, const struct identity *identity)
+{
+	struct writer *writer;
+	int err = open_locked(&writer, path, O_CREAT | O_EXCL);
+
+	if (err)
+		return err;
+	err = write_file_header(writer, identity);
+	if (err) {
+		unlink(path);
+		writer_abandon(writer);
+		return err;
+	}
+	*result = writer;
+	return 0;
+}
+
+int writer_resume(struct writer **result, const char *path, const struct survey *survey,
+		  bool in_gap)
+{
+	struct writer *writer;
+	int err = open_locked(&writer, path, 0);
+
+	if (err)
+		return err;
+	writer->stext = survey->stext;
+	writer->seed = survey->seed;
+	writer->size = survey->size;
+	writer->reach = survey->reach;
+	writer->began_in_gap = writer->in_gap = in_gap;
+	err = cut_back(writer);
+	if (err)
+		writer_abandon(writer);
+	else
+		*result = writer;
+	return err;
+}
+
+/*
+ * Level -1 leaves out Huffman coding, which takes a third of the time on code and saves a
+ * tenth of the size.  On a small block, making and reading its table is most of the work.
+ */
+static int level_for(const struct block_header *header)
+{
+	bool code = header->flags & BLOCK_BASELINE && header->contents == HOLDS_POKES;
+
+	return code || header->size < HUFFMAN_MIN ? -1 : 1;
 }
 
 /* Whichever of the two forms is smaller. */
@@ -144,7 +189,7 @@ static struct block *pack(struct writer *writer)
 	if (plain->header.size < COMPRESS_MIN)
 		return plain;
 	size = ZSTD_compressCCtx(writer->zstd, packed->payload, plain->header.size - 1,
-				 plain->payload, plain->header.size, ZSTD_LEVEL);
+				 plain->payload, plain->header.size, level_for(&plain->header));
 	if (ZSTD_isError(size))
 		return plain;
 	packed->header = plain->header;
@@ -230,6 +275,11 @@ u64 writer_size(const struct writer *writer)
 	return writer->size;
 }
 
+u64 writer_time(const struct writer *writer)
+{
+	return writer->reach.time;
+}
+
 int writer_rename(struct writer *writer, const char *path)
 {
 	char *copy = strdup(path);
@@ -254,12 +304,7 @@ int writer_close(struct writer *writer)
 	err = writer_flush(writer, false) ?: write_block(writer, BLOCK_LAST);
 	if (close(writer->fd) && !err)
 		err = fail_errno("cannot write %s", writer->path);
-	release(writer);
+	writer->fd = -1;
+	writer_abandon(writer);
 	return err;
-}
-
-void writer_abandon(struct writer *writer)
-{
-	close(writer->fd);
-	release(writer);
 }

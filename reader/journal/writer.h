@@ -5,10 +5,15 @@
 
 #include "event.h"
 
+struct survey;
 struct writer;
 
 /* Creates @path, which must not exist, with mode 0600, and locks it while open. */
 int writer_open(struct writer **writer, const char *path, const struct identity *identity);
+
+/* Goes on with a file where @survey found it to end, dropping any part of a block after that. */
+int writer_resume(struct writer **writer, const char *path, const struct survey *survey,
+		  bool in_gap);
 
 /*
  * Events gather in memory until a block is full or is flushed.  If writing
@@ -18,8 +23,9 @@ int writer_open(struct writer **writer, const char *path, const struct identity 
 int writer_put(struct writer *writer, const struct event *event);
 int writer_flush(struct writer *writer, bool to_disk);
 
-/* Bytes written so far, without those gathered. */
+/* The bytes and the greatest time written so far, without the events gathered. */
 u64 writer_size(const struct writer *writer);
+u64 writer_time(const struct writer *writer);
 
 /* Moves the file to @path. */
 int writer_rename(struct writer *writer, const char *path);

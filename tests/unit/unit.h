@@ -44,10 +44,10 @@ const char *source_path(const char *name);
 #define assert_ok(call) expect((call) >= 0, "%s: %s", #call, failure())
 
 /* @call must fail, with a message that holds @text. */
-#define assert_fails(call, text)                                                           \
-	do {                                                                               \
-		ck_assert_msg((call) < 0, "%s did not fail", #call);                       \
-		ck_assert_msg(strstr(failure(), text), "no '%s' in: %s", text, failure()); \
+#define assert_fails(call, text)                                                    \
+	do {                                                                        \
+		expect((call) < 0, "%s did not fail", #call);                       \
+		expect(strstr(failure(), text), "no '%s' in: %s", text, failure()); \
 	} while (0)
 
 #endif
