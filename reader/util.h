@@ -17,8 +17,11 @@ typedef int32_t s32;
 typedef int64_t s64;
 
 #define ARRAY_SIZE(array)		(sizeof(array) / sizeof((array)[0]))
-#define container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
+#define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
 #define PRINTF_LIKE(format_, first)	__attribute__((format(printf, format_, first)))
+
+/* For qsort(). */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 #define NSEC_PER_MSEC UINT64_C(1000000)
 #define NSEC_PER_SEC  UINT64_C(1000000000)
@@ -60,6 +63,11 @@ static inline int as_error(int err)
 
 #define vector_push(vector, ...) \
 	(vector_reserve(vector, 1) ?: ((vector)->items[(vector)->count++] = (__VA_ARGS__), 0))
+
+#define vector_sort(vector, compare)                                                          \
+	((vector)->count ?                                                                    \
+		 qsort((vector)->items, (vector)->count, sizeof(*(vector)->items), compare) : \
+		 (void)0)
 
 int vector_grow(void *items, size_t *room, size_t wanted, size_t item_size);
 

@@ -1,27 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cmd/session.h"
 #include "journal/journal.h"
-#include "live/device.h"
-
-/* An old recording is moved aside only if there can be a new one. */
-static int make_way(const char *path)
-{
-	struct stat st;
-	int device;
-
-	if (!stat(path, &st) && !S_ISREG(st.st_mode))
-		return fail(EINVAL, "%s is not a regular file; name the journal with -o FILE",
-			    path);
-	device = device_open();
-	if (device < 0)
-		return device;
-	close(device);
-	return keep_old(path);
-}
 
 static int record(int argc, char **argv)
 {
@@ -38,7 +19,7 @@ static int record(int argc, char **argv)
 		if (!session_option(&recording, option))
 			recording.path = optarg;
 
-	if (make_way(recording.path) || session_run(&recording, argv + optind, -1, &tally, &status))
+	if (session_make_way(recording.path) || session_run(&recording, argv + optind, -1, &tally, &status))
 		return report_failure();
 	session_report(&tally, recording.path);
 	return status;

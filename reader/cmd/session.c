@@ -3,10 +3,12 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cmd/session.h"
+#include "live/device.h"
 
 bool session_option(struct recorder_options *options, int option)
 {
@@ -24,6 +26,20 @@ bool session_option(struct recorder_options *options, int option)
 	for (options->buffer_size = TEXTPOKE_BUFFER_MIN; options->buffer_size < size;)
 		options->buffer_size *= 2;
 	return true;
+}
+
+int session_make_way(const char *path)
+{
+	struct stat st;
+	int device;
+
+	if (!stat(path, &st) && !S_ISREG(st.st_mode))
+		return fail(EINVAL, "%s is not a regular file; name a file for the journal", path);
+	device = device_open();
+	if (device < 0)
+		return device;
+	close(device);
+	return keep_old(path);
 }
 
 static int catch_signals(const int *extra)

@@ -18,6 +18,9 @@
 /* Takes @option, with optarg, if it is one of the above.  Exits if the value is bad. */
 bool session_option(struct recorder_options *options, int option);
 
+/* Moves an old journal at @path aside, but only if there can be a new one. */
+int session_make_way(const char *path);
+
 /* Blocks SIGINT, SIGTERM, SIGHUP and @extra, and returns a descriptor that reads them. */
 int session_signals(int extra);
 
