@@ -4,8 +4,9 @@
 
 #include "history/symbols.h"
 
-#define TABLES_MAX 16384U
-#define TEXT_MAX   (256U << 20)
+#define TABLES_MAX  16384U
+#define TEXT_MAX    (256U << 20)
+#define ALIASES_MAX 64 /* compared with a new symbol; more would make loading quadratic */
 
 struct entry {
 	u32 low;  /* half of the address */
@@ -141,12 +142,13 @@ static size_t count_below(const struct table *table, u64 addr)
 /* A resync may tell the same symbols again. */
 static bool is_known(const struct table *table, const struct symbol *symbol)
 {
-	size_t count = table->nr_sorted;
+	size_t count = table->nr_sorted, i;
 
 	if (!count || address_of(table, count - 1) < symbol->addr)
 		return false;
-	for (size_t i = count_below(table, symbol->addr);
-	     i < count && address_of(table, i) == symbol->addr; i++)
+	i = count_below(table, symbol->addr);
+	for (count = MIN(count, i + ALIASES_MAX); i < count && address_of(table, i) == symbol->addr;
+	     i++)
 		if (!strcmp(&table->text.items[table->entries.items[i].text + 1], symbol->name))
 			return true;
 	return false;
@@ -251,8 +253,8 @@ bool symbols_before(const struct symbols *symbols, const char *module, u64 addr,
 
 		if (!next || (found && address_of(table, i) <= definition->addr))
 			continue;
-		while (i && address_of(table, i - 1) == address_of(table, i))
-			i--;
+		if (i && address_of(table, i - 1) == address_of(table, i))
+			i = count_below(table, address_of(table, i));
 		*definition = define(table, i, next);
 		found = true;
 	}
