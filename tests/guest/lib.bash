@@ -149,3 +149,11 @@ burst_is_kept() {
 	nothing_lost test.json
 	expect "$(events '.comm == "burst"')" -gt 50000
 }
+
+# Vmalloc tells who allocated; a leak from the slab is kmemleak's to find.
+left_nothing() {
+	inside 'attached; grep textpoke /proc/vmallocinfo /proc/kallsyms || :' >left
+	! has kmemleak || inside 'file=/sys/kernel/debug/kmemleak
+		echo scan >$file; nap 6; echo scan >$file; cat $file' >>left
+	expect "$(<left)" = ''
+}

@@ -17,14 +17,6 @@ load lib
 	expect "$(cat idle after)" = ''
 }
 
-# Vmalloc tells who allocated; a leak from the slab is kmemleak's to find.
-left_nothing() {
-	inside 'attached; grep textpoke /proc/vmallocinfo /proc/kallsyms || :' >left
-	! has kmemleak || inside 'file=/sys/kernel/debug/kmemleak
-		echo scan >$file; nap 6; echo scan >$file; cat $file' >>left
-	expect "$(<left)" = ''
-}
-
 # bats test_tags=attach
 @test "rounds of load, open, patch, close and unload leave no warning and no leak" {
 	local rounds
