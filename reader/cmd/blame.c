@@ -89,6 +89,8 @@ static int apply_pokes(struct inquiry *inquiry, const struct event *event)
 {
 	int err = 0;
 
+	if (event->op == inquiry->blame.causeless && event->op && event->cause)
+		err = blame_learn(&inquiry->blame, event);
 	for (size_t i = 0; !err && i < event->pokes.count; i++) {
 		const struct poke *poke = &event->pokes.items[i];
 		bool charged;

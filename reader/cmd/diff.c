@@ -16,7 +16,9 @@ struct diff {
 	u64 since, until;
 	struct state before;
 	const struct state *after;
-	struct memory *touched; /* nonzero where a chosen author wrote; NULL if all are chosen */
+	/* Nonzero where a chosen author wrote, or added or removed a region; NULL if all are
+	 * chosen. */
+	struct memory *written, *mapped;
 	struct disasm *disasm;
 	struct text text;
 	u64 done; /* the end of the last difference, which may lie in the next page */
@@ -28,28 +30,29 @@ static int copy_event(const struct event *event, void *state)
 	return state_apply(state, event);
 }
 
-static int touch(struct memory *touched, const struct event *event)
+static int mark(struct diff *diff, const struct event *event)
 {
 	static u8 ones[POKE_MAX];
+	u8 chosen = filter_event(&diff->query.filter, event);
 	int err = 0;
 
+	if (event->type != EVENT_POKES)
+		return memory_write(diff->mapped, event->region.addr, &chosen, 1);
 	if (!ones[0])
 		memset(ones, 1, sizeof(ones));
-	if (event->type != EVENT_POKES)
-		return memory_write(touched, event->region.addr, ones, 1);
-	for (size_t i = 0; !err && i < event->pokes.count; i++)
-		err = memory_write(touched, event->pokes.items[i].addr, ones,
+	for (size_t i = 0; chosen && !err && i < event->pokes.count; i++)
+		err = memory_write(diff->written, event->pokes.items[i].addr, ones,
 				   MIN(event->pokes.items[i].len, sizeof(ones)));
 	return err;
 }
 
-static bool was_touched(const struct diff *diff, u64 addr)
+static bool is_marked(const struct memory *marks, u64 addr)
 {
-	u8 mark = !diff->touched;
+	u8 value = !marks;
 
-	if (diff->touched)
-		memory_read(diff->touched, addr, &mark, 1);
-	return mark;
+	if (marks)
+		memory_read(marks, addr, &value, 1);
+	return value;
 }
 
 /* Filters on who made a change need every event, where replay_advance() takes short cuts. */
@@ -57,13 +60,11 @@ static int step_to_end(struct diff *diff)
 {
 	struct replay *replay = diff->query.replay;
 	const struct event *event;
-	int status = memory_open(&diff->touched);
+	int status = memory_open(&diff->written) ?: memory_open(&diff->mapped);
 
 	while (!status && (status = replay_peek(replay, &event)) > 0 &&
 	       event->time <= diff->until) {
-		status = 0;
-		if (event_changes(event) && filter_event(&diff->query.filter, event))
-			status = touch(diff->touched, event);
+		status = event_changes(event) ? mark(diff, event) : 0;
 		if (!status && (status = replay_next(replay, &event)) > 0)
 			status = 0;
 	}
@@ -108,7 +109,7 @@ static u64 list_regions(struct diff *diff, const struct state *from, const struc
 		const struct region *region = &list[i];
 
 		if (has_region(to, region) || !filter_region(&diff->query.filter, region) ||
-		    !was_touched(diff, region->addr))
+		    !is_marked(diff->mapped, region->addr))
 			continue;
 		listed++;
 		if (!diff->json) {
@@ -128,7 +129,7 @@ static bool is_lasting(const struct diff *diff, u64 addr)
 	const struct region *old = regions_find(diff->before.regions, addr);
 	const struct region *new = regions_find(diff->after->regions, addr);
 
-	return old && new &&has_region(diff->after, old) && has_region(&diff->before, new);
+	return old && new && has_region(diff->after, old) && has_region(&diff->before, new);
 }
 
 static int list_difference(const struct difference *difference, void *context)
@@ -140,7 +141,7 @@ static int list_difference(const struct difference *difference, void *context)
 	while (first + 1 < difference->len && difference->old[first] == difference->new[first])
 		first++;
 	if (addr + first < diff->done || !is_lasting(diff, addr + first) ||
-	    !was_touched(diff, addr + first) ||
+	    !is_marked(diff->written, addr + first) ||
 	    !filter_site(&diff->query.filter, diff->after, addr))
 		return 0;
 	diff->done = addr + difference->len;
@@ -239,7 +240,8 @@ static int run(int argc, char **argv)
 		status = compare(&diff);
 	free(diff.text.items);
 	disasm_close(diff.disasm);
-	memory_close(diff.touched);
+	memory_close(diff.written);
+	memory_close(diff.mapped);
 	state_free(&diff.before);
 	return query_close(&diff.query, status);
 }

@@ -288,8 +288,10 @@ int query_note_gaps(const struct query *query, u64 since, u64 until)
 
 int query_close(struct query *query, int status)
 {
-	if (status < 0)
+	if (status < 0) {
 		status = report_failure();
+		clearerr(stdout); /* or a failure to write would be reported twice */
+	}
 	if (query->replay) {
 		const char *warning = journal_warning(replay_journal(query->replay));
 

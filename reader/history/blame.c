@@ -22,8 +22,10 @@ int blame_init(struct blame *blame, u64 addr, size_t size)
 
 static void release(struct author *author)
 {
-	if (author && !--author->references)
-		free(author);
+	if (!author || --author->references)
+		return;
+	free((char *)author->event.cause);
+	free(author);
 }
 
 void blame_free(struct blame *blame)
@@ -38,13 +40,16 @@ void blame_free(struct blame *blame)
 
 static struct author *new_author(const struct event *event)
 {
-	size_t size = event->cause ? strlen(event->cause) + 1 : 0;
-	struct author *author = malloc(sizeof(*author) + size);
+	struct author *author = malloc(sizeof(*author));
+	char *cause = event->cause ? strdup(event->cause) : NULL;
 
-	if (!author)
+	if (!author || (event->cause && !cause)) {
+		free(author);
+		free(cause);
 		return NULL;
+	}
 	author->event = *event;
-	author->event.cause = size ? memcpy(author->cause, event->cause, size) : NULL;
+	author->event.cause = cause;
 	author->event.nr_frames = 0;
 	author->event.pokes.count = 0;
 	return author;
@@ -65,6 +70,8 @@ int blame_apply(struct blame *blame, const struct event *event, const struct pok
 		author->order = ++blame->pokes;
 		author->fresh = fresh;
 		author->references = len;
+		if (!event->cause)
+			blame->causeless = event->op;
 	}
 	memcpy(blame->bytes + at, poke->new + skip, len);
 	if (fresh)
@@ -74,6 +81,22 @@ int blame_apply(struct blame *blame, const struct event *event, const struct pok
 	for (struct blamed *byte = blame->by_byte + at; len--; byte++) {
 		release(byte->author);
 		*byte = (struct blamed){ author, fresh ? 0 : byte->changes + 1 };
+	}
+	return 0;
+}
+
+int blame_learn(struct blame *blame, const struct event *event)
+{
+	blame->causeless = 0;
+	for (size_t i = 0; i < blame->size; i++) {
+		struct author *author = blame->by_byte[i].author;
+
+		if (!author || author->event.op != event->op || author->event.cause)
+			continue;
+		author->event.action = author->event.action ?: event->action;
+		author->event.cause = strdup(event->cause);
+		if (!author->event.cause)
+			return fail_memory();
 	}
 	return 0;
 }

@@ -13,7 +13,6 @@ struct author {
 	u64 order;	    /* greater for a later poke */
 	bool fresh;
 	u32 references;
-	char cause[];
 };
 
 struct blame {
@@ -24,8 +23,9 @@ struct blame {
 	struct blamed {
 		struct author *author; /* NULL if none wrote it */
 		u64 changes;	       /* since it was written afresh */
-	} * by_byte;
+	} *by_byte;
 	u64 pokes;
+	u64 causeless; /* the last operation that wrote here without giving its cause */
 };
 
 /* Fill in bytes and original after this. */
@@ -34,6 +34,9 @@ void blame_free(struct blame *blame);
 
 /* Applies a poke that overlaps the range.  With no @event, nobody is charged with it. */
 int blame_apply(struct blame *blame, const struct event *event, const struct poke *poke);
+
+/* Takes the cause of the operation blame.causeless from a later @event of it. */
+int blame_learn(struct blame *blame, const struct event *event);
 
 static inline bool blame_overlaps(const struct blame *blame, const struct poke *poke)
 {

@@ -7,6 +7,7 @@
 #define TABLES_MAX  16384U
 #define TEXT_MAX    (256U << 20)
 #define ALIASES_MAX 64 /* compared with a new symbol; more would make loading quadratic */
+#define HINTS	    16
 
 struct entry {
 	u32 low;  /* half of the address */
@@ -20,6 +21,7 @@ struct table {
 	size_t nr_sorted; /* the rest is sorted on first use, since it arrives in many batches */
 	VECTOR(struct entry) entries;
 	VECTOR(char) text;
+	u32 hints[HINTS]; /* recent answers of count_below(), by page */
 };
 
 struct symbols {
@@ -128,19 +130,25 @@ static struct table *sorted(struct table *table)
 }
 
 /* How many of the sorted entries lie below @addr. */
-static size_t count_below(const struct table *table, u64 addr)
+static size_t count_below(struct table *table, u64 addr)
 {
 	size_t low = 0, count = table->nr_sorted;
+	u32 *hint = &table->hints[addr / 4096 % HINTS];
 
 	if (!count || addr >> 32 != table->high)
 		return addr >> 32 > table->high ? count : 0;
+	/* Sites come in order of address, and most jump within their function. */
+	for (size_t i = *hint; i && i < MIN(count, *hint + 4) && address_of(table, i - 1) < addr;
+	     i++)
+		if (address_of(table, i) >= addr)
+			return *hint = i;
 	for (; count > 1; count -= count / 2)
 		low += table->entries.items[low + count / 2 - 1].low < (u32)addr ? count / 2 : 0;
-	return low + (table->entries.items[low].low < (u32)addr);
+	return *hint = low + (table->entries.items[low].low < (u32)addr);
 }
 
 /* A resync may tell the same symbols again. */
-static bool is_known(const struct table *table, const struct symbol *symbol)
+static bool is_known(struct table *table, const struct symbol *symbol)
 {
 	size_t count = table->nr_sorted, i;
 

@@ -179,16 +179,18 @@ static void put_histogram(struct text *text, const struct row *row, u64 tallest)
 	put(text, "|");
 }
 
-static void put_rate(struct text *text, const struct row *row, u64 span)
+/* A table's rows share the unit that suits its @busiest. */
+static void put_rate(struct text *text, const struct row *row, const struct row *busiest, u64 span)
 {
 	static const struct {
 		double seconds;
 		const char *name;
 	} units[] = { { 1, "s" }, { 60, "min" }, { 3600, "h" }, { 86400, "day" } };
 	double rate = (double)row->operations * NSEC_PER_SEC / (double)span;
+	double most = (double)busiest->operations * NSEC_PER_SEC / (double)span;
 	size_t i = 0;
 
-	while (i + 1 < ARRAY_SIZE(units) && rate * units[i].seconds < 0.5)
+	while (i + 1 < ARRAY_SIZE(units) && most * units[i].seconds < 1)
 		i++;
 	put_format(text, "%9.1f/%-3s ", rate * units[i].seconds, units[i].name);
 }
@@ -207,7 +209,7 @@ static void put_table(struct text *text, struct stats *stats, int which, size_t 
 		const struct row *row = table->rows.items[i];
 
 		put_format(text, "%10" PRIu64 " %10" PRIu64 " ", row->operations, row->sites);
-		put_rate(text, row, stats->span);
+		put_rate(text, row, table->rows.items[0], stats->span);
 		put(text, " ");
 		put_histogram(text, row, tallest);
 		put(text, "  ");

@@ -191,19 +191,35 @@ static size_t put_escaped(struct text *text, const u8 *bytes, bool json)
 	return len ?: 1;
 }
 
+/* Whether any of eight bytes is other than plain ASCII, by the usual tricks with borrows. */
+static bool needs_care(u64 word)
+{
+	const u64 ones = UINT64_MAX / 255;
+	u64 quotes = word ^ ones * '"', backslashes = word ^ ones * '\\';
+
+	return (word | (word + ones) | (word - ones * ' ') | (quotes - ones) |
+		(backslashes - ones)) &
+	       ones << 7;
+}
+
 static void put_safely(struct text *text, const char *name, bool json)
 {
-	const u8 *at = (const u8 *)name;
+	size_t len = strlen(name);
+	char *to = text_room(text, len + sizeof(u64));
+	bool plain = true;
+	u64 word;
 
-	while (*at) {
-		const u8 *start = at;
-
-		while (*at >= ' ' && *at < 0x7f && *at != '"' && *at != '\\')
-			at++;
-		put_bytes(text, start, at - start);
-		if (*at)
-			at += put_escaped(text, at, json);
+	if (!to)
+		return;
+	memset(mempcpy(to, name, len), ' ', sizeof(word));
+	for (size_t at = 0; plain && at < len; at += sizeof(word)) {
+		memcpy(&word, to + at, sizeof(word));
+		plain = !needs_care(word);
 	}
+	if (plain)
+		text->count += len;
+	while (!plain && *name)
+		name += put_escaped(text, (const u8 *)name, json);
 }
 
 void put_name(struct text *text, const char *name)

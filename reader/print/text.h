@@ -41,10 +41,12 @@ const char *text_string(struct text *text);
 /* Copies what fits to @buffer, which it returns, and frees the text. */
 const char *text_finish(struct text *text, char *buffer, size_t size);
 
+#define TEXT_ROOM_MIN 104 /* enough for most lines */
+
 /* Space for @len more bytes, or NULL.  The caller adds to the count. */
 static inline char *text_room(struct text *text, size_t len)
 {
-	if (text->room - text->count <= len && vector_reserve(text, len + 1)) {
+	if (text->room - text->count <= len && vector_reserve(text, MAX(len + 1, TEXT_ROOM_MIN))) {
 		text->failed = true;
 		return NULL;
 	}

@@ -108,8 +108,10 @@ static bool take_duration(const char **at, s64 *duration)
 	s64 number;
 
 	while (take_number(&end, &number)) {
+		bool unit_is_missing = *end == '.' || isdigit((u8)*end);
+
 		sum += (__int128)number * take_unit(&end) / SECOND;
-		if (sum > 200 * YEAR)
+		if (unit_is_missing || sum > 200 * YEAR)
 			return false;
 	}
 	*duration = (s64)sum;

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0-only
+load lib
+
+@test "diff: shows what lasts, in whole instructions" {
+	gives 1 diff --until 105 history
+	said '3 sites changed, 1 region added, 0 removed'
+	printed <<-'END'
+		    optinsn-vfs_read+0x5  added optinsn_slot, 64 bytes at 0xffffffffc0010000
+		    vfs_read              nop  ->  call schedule
+		    vfs_read+0x5          push r15  ->  int3
+		    cleanup               nop  ->  call schedule
+	END
+	gives 1 diff --since 104 --until 106 --symbol vfs_read history
+	printed <<<'    vfs_read+0x5  push r15; sub rsp, 0x20  ->  jmp optinsn-vfs_read+0x5'
+}
+
+@test "diff: a change that was undone is none" {
+	gives 0 diff --since 104 --until 111 history
+	said 'no net change'
+	[ ! -s out ]
+}
+
+@test "diff: the old side has the names of its time" {
+	gives 1 diff --since 106 --until 108 history
+	printed <<-'END'
+		    optinsn-vfs_read+0x5  removed optinsn_slot, 64 bytes at 0xffffffffc0010000
+		    vfs_read+0x5          jmp optinsn-vfs_read+0x5  ->  push r15; sub rsp, 0x20
+	END
+}
+
+@test "diff: one module in the place of another is not a patch" {
+	gives 1 diff --json --since 110 --until 112 history
+	[ "$(jq -sc 'map([.type, .name])' out)" = '[["region_del","snd_pcm"],["region_add","xfs"]]' ]
+}
+
+changed() {
+	textpoke diff --json history "$@" | jq -sr 'map(.symbol) | join(" ")'
+}
+
+@test "diff: filters" {
+	[ "$(changed --mechanism ftrace)" = 'vfs_read cleanup' ]
+	[ "$(changed --mechanism resync)" = schedule ]
+	[ "$(changed --comm modprobe)" = xfs ]
+	[ "$(changed --module xfs)" = xfs ]
+	[ "$(changed --symbol 'sch*')" = schedule ]
+	gives 0 diff --pid 412 history
+	refuses 'did you mean vfs_read?' diff --symbol vfs_raed history
+}
+
+@test "diff: equals the net effect of the log, on both architectures" {
+	for arch in '' --arm64; do
+		synth $arch --sites 20000 "big$arch"
+		textpoke log --json --since 110 --until 170 --module kernel "big$arch" |
+			jq -sc 'group_by(.addr)[] | [.[0].addr, .[0].old, last.new] | select(.[1] != .[2])' \
+				>expected
+		(($(wc -l <expected) > 20))
+		gives 1 diff --json --since 110 --until 170 --module kernel "big$arch"
+		jq -c '[.addr, .old, .new]' out | diff expected -
+	done
+}
+
+@test "diff: both ends must be times at which the code is known" {
+	refuses 'before its start; valid times are' diff --since 50 history
+	refuses 'inside a gap' diff --until 115 history
+	gives 1 diff --since 113 --until 116 history
+	said 'the history has 1 gap'
+}
