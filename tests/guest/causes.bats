@@ -21,6 +21,13 @@ caused() {
 		.pid != $(jq -s "add.\"$3\"" tasks))"
 }
 
+# entry_probed FUNCTION COMM: ftrace may do the patching, but it is a kprobe.
+entry_probed() {
+	local site=".type == \"poke\" and (.symbol | startswith(\"$1\"))"
+	none "$site and (.mechanism != \"kprobe\" or (.cause // \"\" | startswith(\"$1\") | not))"
+	expect "$(jq -r "select($site).comm" test.json | uniq | xargs)" = "$2 $2-gone"
+}
+
 # came_and_went NAME
 came_and_went() {
 	expect "$(jq -r "select(.name == \"$1\").type" test.json | uniq | xargs)" = 'region_add region_del'
@@ -32,6 +39,7 @@ came_and_went() {
 		as_task stats knob /proc/sys/kernel/sched_schedstats 1
 		as_task calls testkit call 1
 		as_task callback testkit tracer 2
+		narrow_tracers
 		as_task tracer tracer function
 		tracer nop'
 	guest get tasks .
@@ -47,7 +55,7 @@ came_and_went() {
 
 	# However many batches it took, an operation is one line.
 	expect "$(textpoke log --comm keys test.journal | wc -l)" = 2
-	expect "$(events '.comm == "tracer" and .mechanism == "ftrace"')" -gt 10000
+	expect "$(events '.comm == "tracer" and .mechanism == "ftrace"')" -gt 512
 	expect "$(textpoke log --comm tracer --mechanism ftrace test.journal | wc -l)" = 1
 }
 
@@ -65,8 +73,8 @@ came_and_went() {
 	only_by plain ".mechanism == \"kprobe\" and .cause == \"$plain\""
 	only_by plain-gone ".mechanism == \"kprobe\" and .cause == \"$plain\""
 	only_by optimised ".mechanism == \"kprobe\" and .cause == \"$optimised\""
-	only_by entry '.mechanism == "kprobe" and (.cause | startswith("testkit_left"))'
-	only_by return '.mechanism == "kprobe" and (.cause | startswith("testkit_right"))'
+	entry_probed testkit_left entry
+	entry_probed testkit_right return
 	caused "$core" kprobe core
 	came_and_went "insn-$plain"
 	if has optimised-probes; then
@@ -87,8 +95,8 @@ came_and_went() {
 		snapshot programs freed'
 	guest get tasks ids .
 	expect "$(events '.type == "poke" and .cause == "passenger"')" -gt 0
-	none '.type == "poke" and .cause == "passenger" and (.mechanism != "module" or
-		(.comm | IN("insmod", "rmmod") | not))'
+	none '.cause == "passenger" and (.comm | IN("insmod", "rmmod") | not)'
+	only_by insmod '.old != "" or (.mechanism == "module" and .cause == "passenger")'
 	only_by insmod '.cause != null'
 	expect "$(jq -r 'select(.name == "passenger") | .type + ":" + .kind' test.json | sort | xargs)" = \
 		'region_add:module region_add:module_init region_del:module region_del:module_init'

@@ -35,8 +35,10 @@ load lib
 	! has livepatch || changed livepatch 'livepatch gone'
 }
 
+# bats test_tags=full
 @test "tracers, an instance, and modules under a tracer leave no byte unexplained" {
 	record '
+		[ "$long" ] || { narrow_tracers; echo ":mod:passenger" >>$tracing/set_ftrace_filter; }
 		snapshot start
 		tracer function; snapshot function
 		insmod $kit/passenger.ko; snapshot traced module
@@ -44,7 +46,7 @@ load lib
 		tracer function_graph; snapshot graph
 		tracer nop; snapshot nop
 		mkdir $tracing/instances/test
-		echo "vfs_*" >$tracing/instances/test/set_ftrace_filter
+		narrow_tracers $tracing/instances/test
 		tracer function $tracing/instances/test; snapshot instance
 		testkit tracer 1; snapshot callback
 		testkit tracer 1; rmdir $tracing/instances/test; snapshot instance gone'

@@ -21,6 +21,7 @@ fetch_history() {
 	textpoke log --json "${@:2}" "${1##*/}" >test.json
 }
 
+# bats test_tags=full
 @test "kill -9 at random moments loses at most the last second" {
 	local rounds
 	rounds=$(count 4 100 trixie)
@@ -63,7 +64,7 @@ fetch_history() {
 	inside 'wakes() { awk "/^voluntary_ctxt/ { n += \$2 } END { print n }" /proc/$pid/task/*/status; }
 		start_daemon history --verify-interval 60s
 		pid=$(<daemon.pid)
-		tracer function; tracer nop
+		testkit key70 1000
 		nap 10; wakes >wakes
 		nap 30; wakes >>wakes
 		nap 40; wakes >>wakes
@@ -112,7 +113,7 @@ fetch_history() {
 	inside 'small_disk 64M; start_daemon small/history
 		testkit key70 1; nap 2
 		cat /dev/zero >small/filler 2>/dev/null || :
-		tracer function; nap 2; tracer nop; testkit key1 1; nap 5
+		testkit key1 5001; nap 5
 		signal daemon 0
 		rm small/filler
 		await_job daemon eval "nap 5; textpoke log --json --since -60s small/history | grep -q disk_full"

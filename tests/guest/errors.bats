@@ -38,7 +38,7 @@ refused() {
 			testkit key70 1
 			await eval \"textpoke log small/test.journal 2>&1 | grep -q testkit_key70\"
 			cat /dev/zero >small/filler 2>/dev/null
-			tracer function; tracer nop; : >finished"'
+			testkit key1 5000; : >finished"'
 	inside 'test -e finished; cp small/test.journal .'
 	fetch test
 	expect "$(events '.cause == "testkit_key70"')" = 70

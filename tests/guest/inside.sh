@@ -24,7 +24,7 @@ snapshot() {
 }
 
 nap() {
-	read -r -t "$1" <><(:) || :
+	read -r -t "$1" <>/run/silence || :
 }
 
 # Waits for ever; the host's limit on time turns that into a failure.
@@ -110,6 +110,11 @@ tracer() {
 	echo "$1" >"${2:-$tracing}/current_tracer"
 }
 
+# narrow_tracers [DIRECTORY]: to three batches of sites, since all 48,000 take long to emulate.
+narrow_tracers() {
+	echo {5000..5599} >"${1:-$tracing}/set_ftrace_filter"
+}
+
 # A little of each kind of patching that is cheap.
 patch_a_little() {
 	testkit key70 2
@@ -160,6 +165,7 @@ unload() {
 }
 
 prepare() {
+	[ -p /run/silence ] || mkfifo /run/silence
 	# The tracers patch all the same, and slow the guest far less.
 	echo 0 >$tracing/tracing_on
 	insmod $kit/testkit.ko
@@ -181,6 +187,7 @@ tidy() {
 		[ ! -e "$file" ] || echo "$value" >"$file"
 	done
 	tracer nop
+	: >$tracing/set_ftrace_filter
 	remove_probes
 	[ ! -d $tracing/instances/test ] || rmdir $tracing/instances/test
 	[ ! -d /tmp/small ] || umount /tmp/small

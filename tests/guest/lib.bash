@@ -45,7 +45,7 @@ count() {
 # inside [NAME=VALUE]... SCRIPT: runs it in the guest, with inside.sh and those variables.
 inside() {
 	local setting settings=''
-	for setting in "attach=${ATTACH-}" "${@:1:$#-1}"; do
+	for setting in "attach=${ATTACH-}" "long=${LONG-}" "${@:1:$#-1}"; do
 		settings+=$(printf '%s=%q;' "${setting%%=*}" "${setting#*=}")
 	done
 	guest run ". /opt/textpoke/inside.sh; $settings${*: -1}"

@@ -17,7 +17,7 @@ load lib
 	expect "$(cat idle after)" = ''
 }
 
-# bats test_tags=attach
+# bats test_tags=attach,full
 @test "rounds of load, open, patch, close and unload leave no warning and no leak" {
 	local rounds
 	rounds=$(count 3 200 bookworm)

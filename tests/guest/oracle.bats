@@ -5,19 +5,21 @@
 
 load lib
 
+# agrees_with_the_kernel ATTACH NARROW
 agrees_with_the_kernel() {
 	needs int3-batches
 	ATTACH=$1 inside load
-	record 'oracle bash -ec ". $kit/inside.sh
+	record narrow="$2" '[ ! "$narrow" ] || narrow_tracers
+		oracle bash -ec ". $kit/inside.sh
 		testkit key1 3; testkit key70 3; testkit call 3
 		knob /proc/sys/kernel/sched_schedstats 1
 		knob $tracing/events/sched/enable 1; echo 0 >$tracing/events/sched/enable
 		tracer function; tracer function_graph; tracer nop
 		mkdir $tracing/instances/test
-		echo vfs_\* >$tracing/instances/test/set_ftrace_filter
+		narrow_tracers $tracing/instances/test
 		tracer function $tracing/instances/test; rmdir $tracing/instances/test" >kernel'
 	guest get kernel .
-	expect "$(wc -l <kernel)" -gt 50000
+	expect "$(wc -l <kernel)" -gt "$([ "$2" ] && echo 2000 || echo 150000)"
 
 	# Each of the kernel's pokes occurs as often in the journal, no more and no less.
 	jq -r 'if .type == "poke" and .mechanism != "resync" then "\(.addr) \(.old) \(.new)"
@@ -29,11 +31,12 @@ agrees_with_the_kernel() {
 }
 
 @test "each poke that the kernel reports is in the journal once, attached by ftrace" {
-	agrees_with_the_kernel ''
+	agrees_with_the_kernel '' ''
 }
 
+# bats test_tags=full
 @test "each poke that the kernel reports is in the journal once, attached by kprobes" {
-	agrees_with_the_kernel kprobe
+	agrees_with_the_kernel kprobe "$([ "${LONG-}" ] || echo y)"
 }
 
 # bats test_tags=attach

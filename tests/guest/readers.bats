@@ -83,7 +83,7 @@ load lib
 	nothing_lost 3.json
 }
 
-# bats test_tags=attach
+# bats test_tags=attach,full
 @test "recordings that start under constant patching have true baselines" {
 	local runs
 	runs=$(count 1 10 trixie-backports)
@@ -113,6 +113,7 @@ load lib
 	expect "$(events '.cause == "testkit_key70"')" = 70
 }
 
+# bats test_tags=long
 @test "with default settings, the switch from function to function_graph loses nothing" {
 	burst_is_kept
 }

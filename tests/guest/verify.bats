@@ -5,7 +5,7 @@
 
 load lib
 
-# bats test_tags=attach
+# bats test_tags=attach,full
 @test "verify raises no false alarm under constant patching" {
 	local runs
 	runs=$(count 3 200 bullseye)

@@ -100,7 +100,7 @@ static int repeat(const char *count, int (*step)(void))
 	unsigned int n;
 	int err = kstrtouint(count, 0, &n);
 
-	while (!err && n-- && !signal_pending(current)) {
+	while (!err && n-- && !fatal_signal_pending(current)) {
 		err = step();
 		cond_resched();
 	}
@@ -214,9 +214,11 @@ static int on_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 #ifdef CONFIG_OPTPROBES
 static int await_optimiser(const u8 *site)
 {
-	while (READ_ONCE(*site) != JMP32_INSN_OPCODE)
-		if (msleep_interruptible(10))
+	while (READ_ONCE(*site) != JMP32_INSN_OPCODE) {
+		if (fatal_signal_pending(current))
 			return -EINTR;
+		msleep(20);
+	}
 	return 0;
 }
 #else
