@@ -50,9 +50,9 @@ static inline int as_error(int err)
 		size_t count, room; \
 	}
 
-#define vector_for_each(item, vector)                          \
-	for (typeof(*(vector)->items) *item = (vector)->items; \
-	     item && item < (vector)->items + (vector)->count; item++)
+#define vector_for_each(item, vector)                            \
+	for (typeof(*(vector)->items) *(item) = (vector)->items; \
+	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 /* Makes room for @more items beyond the count. */
 #define vector_reserve(vector, more)                                                      \

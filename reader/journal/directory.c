@@ -118,10 +118,10 @@ int directory_pick_boot(const char *dir, const segment_names *names, const char 
 			err = vector_push(&boots, name->boot_id);
 	if (!err)
 		err = boot_index(&boots, boot ?: "0", &index);
-	if (!err && (size_t)index >= boots.count)
-		err = no_such_boot(dir, &boots, boot ?: "0");
-	if (!err)
+	if (!err && index >= 0 && (size_t)index < boots.count)
 		snprintf(boot_id, BOOT_ID_LEN + 1, "%s", boots.items[index]);
+	else if (!err)
+		err = no_such_boot(dir, &boots, boot ?: "0");
 	free(boots.items);
 	return err;
 }

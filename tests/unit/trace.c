@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "journal/journal.h"
 #include "trace.h"
@@ -150,13 +151,13 @@ void trace_free(struct trace *trace)
 u8 *load_file(const char *path, size_t *size)
 {
 	FILE *file = fopen(path, "re");
+	struct stat st;
 	u8 *bytes;
 
-	expect(file && !fseek(file, 0, SEEK_END), "cannot open %s", path);
-	*size = ftell(file);
+	expect(file && !stat(path, &st), "cannot open %s", path);
+	*size = st.st_size;
 	bytes = malloc(*size + 1);
-	expect(bytes && !fseek(file, 0, SEEK_SET) && fread(bytes, 1, *size, file) == *size,
-	       "cannot read %s", path);
+	expect(bytes && fread(bytes, 1, *size, file) == *size, "cannot read %s", path);
 	fclose(file);
 	return bytes;
 }
