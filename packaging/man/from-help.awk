@@ -60,11 +60,9 @@ heading == "synopsis" {
 	enter("")
 	enter("option")
 	sub(/^ +/, "")
-	gap = index($0 "  ", "  ")
-	term = substr($0, 1, gap - 1)
-	gsub(/[\\*_]/, "\\\\&", term)
-	print "*" term "*"
-	$0 = "  " substr($0, gap)
+	match($0, /^-[-A-Za-z]+(, --[-a-z]+)?( [A-Z]+)?/)
+	print "*" substr($0, 1, RLENGTH) "*"
+	$0 = " " substr($0, RLENGTH + 1)
 }
 
 /^ / && block == "option" {

@@ -51,9 +51,9 @@ with_mounts() {
 	echo "unshare --mount sh -ec \"$1; \$status\""
 }
 
-# with_knob FILE VALUE [SCRIPT]: the same while the file holds that value.
+# with_knob FILE VALUE: the same while the file holds that value.
 with_knob() {
-	echo "old=\$(<$1); trap 'echo \$old >$1' EXIT; echo $2 >$1; ${3-:}; \$status"
+	echo "old=\$(<$1); trap 'echo \$old >$1' EXIT; echo $2 >$1; \$status"
 }
 
 unload() {
@@ -77,7 +77,7 @@ start_daemon() {
 	guest 'ready=$(systemctl show -P ActiveEnterTimestampMonotonic textpoke)
 		[ 0 -lt $ready ]
 		[ $ready -le $(systemctl show -P ActiveEnterTimestampMonotonic sysinit.target) ]'
-	guest 'systemd-run --wait -p DevicePolicy=closed true'
+	guest 'systemd-run -p DevicePolicy=closed true'
 	await 'textpoke log --mechanism bpf | grep -q sd_devices'
 }
 
@@ -185,10 +185,10 @@ start_daemon() {
 }
 
 @test "status: kprobes switched off" {
+	unload
+	guest 'modprobe textpoke attach=kprobe'
 	start_daemon
-	# The module looks at intervals.
-	wait='until textpoke status | grep -q ^problem; do sleep 1; done'
-	diagnosed disarmed "$(with_knob /sys/kernel/debug/kprobes/enabled 0 "$wait")" \
+	diagnosed disarmed "$(with_knob /sys/kernel/debug/kprobes/enabled 0)" \
 		'kprobes are switched off' '^mend +echo 1 >/sys/kernel/debug/kprobes/enabled'
 }
 
