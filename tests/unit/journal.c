@@ -329,6 +329,8 @@ START_TEST(a_journal_is_read_while_it_grows)
 
 START_TEST(a_writer_goes_on_after_a_failed_write)
 {
+	struct stat st;
+
 	start("j");
 	put_site(1, true);
 	end_block();
@@ -336,6 +338,7 @@ START_TEST(a_writer_goes_on_after_a_failed_write)
 	assert_ok(writer_put(writer, &(struct event){ .type = EVENT_LOST, .time = 99 }));
 	assert_fails(writer_flush(writer, false), "cannot write j");
 	limit_file_size(RLIM_INFINITY);
+	ck_assert(!stat("j", &st) && (u64)st.st_size == writer_size(writer));
 	put_site(2, false);
 	assert_ok(writer_close(writer));
 	read_back("j");
