@@ -25,7 +25,7 @@
 
 struct expectation {
 	unsigned long addr, size;
-	u64 since;
+	u64 since, ticket;
 	pid_t tid;
 	u8 outcome, value;
 };
@@ -33,6 +33,7 @@ struct expectation {
 static DEFINE_RAW_SPINLOCK(lock);
 static struct expectation expected[MAX_EXPECTED];
 static unsigned int nr_expected;
+static u64 last_ticket; /* orders them, which the clocks of different CPUs cannot */
 
 static bool is_met(const struct expectation *e)
 {
@@ -67,7 +68,7 @@ static bool overlaps(const struct expectation *e, unsigned long addr, unsigned l
 	return e->addr < addr + size && addr < e->addr + e->size;
 }
 
-/* Drops what is over or lies in a range; returns the start of the oldest that is left. */
+/* Drops what is over or lies in a range; returns the ticket of the oldest that is left. */
 static u64 sweep(unsigned long addr, unsigned long size)
 {
 	u64 now = local_clock(), oldest = U64_MAX;
@@ -78,7 +79,7 @@ static u64 sweep(unsigned long addr, unsigned long size)
 		if (overlaps(&expected[i], addr, size) || is_over(&expected[i], now))
 			expected[i] = expected[--nr_expected];
 		else
-			oldest = min(oldest, expected[i++].since);
+			oldest = min(oldest, expected[i++].ticket);
 	}
 	return oldest;
 }
@@ -104,11 +105,12 @@ static DECLARE_DELAYED_WORK(chaser, chase_reports);
 
 void barrier_expect(unsigned long addr, unsigned long size, enum outcome outcome, u8 value)
 {
-	struct expectation e = { addr, size, local_clock(), current->pid, outcome, value };
+	struct expectation e = { addr, size, local_clock(), 0, current->pid, outcome, value };
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&lock, flags);
 	sweep(addr, size);
+	e.ticket = ++last_ticket;
 	if (nr_expected < MAX_EXPECTED)
 		expected[nr_expected++] = e;
 	else
@@ -140,13 +142,15 @@ bool barrier_is_expected(unsigned long addr, unsigned long size)
 
 int barrier_wait(struct textpoke_barrier *barrier)
 {
-	u64 start;
+	u64 ticket;
 
 	barrier->settled = stream_seq();
 	/* Pairs with stream.c's stamp(): a record's expectation is noted before it. */
 	smp_mb();
-	start = local_clock();
-	while (lock_and_sweep(0, 0) <= start) {
+	raw_spin_lock_irq(&lock);
+	ticket = last_ticket;
+	raw_spin_unlock_irq(&lock);
+	while (lock_and_sweep(0, 0) <= ticket) {
 		if (fatal_signal_pending(current))
 			return -EINTR;
 		usleep_range(500, 1000);

@@ -192,13 +192,27 @@ bool cause_of_write(unsigned long addr, struct cause *cause)
 	return found;
 }
 
+void cause_drop_ranges(unsigned long addr, unsigned long size)
+{
+	struct claimant *claimant;
+
+	arch_spin_lock(&lock);
+	list_for_each_entry(claimant, &recent, link)
+		if (claimant->claims[CLAIM_RANGE].addr - addr < size)
+			claimant->claims[CLAIM_RANGE].count = 0;
+	arch_spin_unlock(&lock);
+}
+
 void cause_forget(void)
 {
-	preempt_disable();
+	unsigned long flags;
+
+	/* We may be no hook, and then one can run in an interrupt. */
+	local_irq_save(flags);
 	arch_spin_lock(&lock);
 	INIT_LIST_HEAD(&recent);
 	nr_claimants = 0;
 	memset(&key_update, 0, sizeof(key_update));
 	arch_spin_unlock(&lock);
-	preempt_enable();
+	local_irq_restore(flags);
 }

@@ -80,6 +80,9 @@ void cause_release(enum claim_type type);
 /* Takes the cause of a write to existing code from the claims, or leaves @cause alone. */
 bool cause_of_write(unsigned long addr, struct cause *cause);
 
+/* Ends every task's claim on a range that starts in memory that is being freed. */
+void cause_drop_ranges(unsigned long addr, unsigned long size);
+
 /* Call while no hook is attached, or when hooks have missed calls. */
 void cause_forget(void);
 

@@ -132,6 +132,7 @@ static void on_vfree(const unsigned long *args)
 		return;
 	cause = cause_find(CLAIM_SCOPE, &scope) ? scope.cause :
 						  cause_of(TEXTPOKE_OTHER, TEXTPOKE_FREED, 0);
+	cause_drop_ranges(addr, size);
 	barrier_expect(addr, size, OUTCOME_GONE, 0);
 	emit_region_del(&cause, addr, size, TEXTPOKE_KIND_POOL);
 }

@@ -49,6 +49,8 @@ static void report(struct work_struct *work)
 		schedule_delayed_work(to_delayed_work(work), BLIND_POLL);
 		return;
 	}
+	/* Probes are armed one by one, under the mutex that this takes. */
+	enable_kprobe(&canary_probe);
 	cause_forget();
 	emit_lost(TEXTPOKE_LOST_DISARMED, 0, READ_ONCE(blind_since));
 }

@@ -23,6 +23,7 @@
 #define BATCH_MAX 256
 #define JCC_SIZE  6
 #define JCC_FIRST 0x0f
+#define LOCK_BYTE 0xf0
 
 /* The kernel's private entry of a batch.  The self-test checks that it is still this. */
 struct queued_site {
@@ -197,6 +198,7 @@ static void on_set(const unsigned long *args)
 	unsigned long addr = args[0], len = args[2];
 
 	expect_write(addr, NULL, args[1], len);
+	cause_drop_ranges(addr, len);
 	emit_region_del(&cause, addr, len, TEXTPOKE_KIND_BPF_JIT);
 	code_report_write(&cause, addr, NULL, args[1], len);
 }
@@ -270,6 +272,22 @@ static void on_built(void)
 	barrier_cancel(page.addr, page.size);
 }
 
+/*
+ * A kernel that started with one CPU has had its LOCK prefixes removed, ours
+ * too.  It puts them back when a second one starts, past every hook.
+ */
+static void on_cpu_start(const unsigned long *args)
+{
+	const u8 *prefix;
+	int unused = 0;
+
+	asm volatile("lea 0(%%rip), %0\n\t" LOCK_PREFIX "incl %1" : "=&r"(prefix), "+m"(unused));
+	if (*prefix == LOCK_BYTE)
+		return;
+	barrier_expect((unsigned long)prefix, 1, OUTCOME_BYTE, LOCK_BYTE);
+	emit_lost(TEXTPOKE_LOST_MISSED, 0, local_clock());
+}
+
 const struct hook arch_hooks[] = {
 	HOOK("do_sync_core", on_sync, HOOK_PROVEN | HOOK_MAY_MISS),
 	HOOK("__jump_label_update", on_key_update, HOOK_PROVEN),
@@ -285,6 +303,7 @@ const struct hook arch_hooks[] = {
 	HOOK("text_poke_set", on_set, HOOK_OPTIONAL),
 	HOOK("set_memory_x", on_executable, 0),
 	HOOK("set_memory_rox", on_executable, HOOK_OPTIONAL),
+	HOOK("alternatives_enable_smp", on_cpu_start, HOOK_OPTIONAL),
 
 	HOOK("bpf_jit_alloc_exec_page", on_open_page, HOOK_OPTIONAL),
 	HOOK("arch_prepare_bpf_trampoline", on_build_trampoline, HOOK_AND),
@@ -319,16 +338,16 @@ bool arch_code_zone(unsigned int index, unsigned long *start, unsigned long *end
 bool arch_is_executable(unsigned long addr, unsigned long *end)
 {
 	unsigned int level = PG_LEVEL_2M;
-	unsigned long flags;
-	pteval_t entry = 0;
-	pte_t *pte;
+	pte_t *pte, *again = lookup_address(addr, &level);
+	pteval_t entry;
 
-	/* A page table is freed only after an interrupt to every CPU. */
-	local_irq_save(flags);
-	pte = lookup_address(addr, &level);
-	if (pte)
-		entry = pte_flags(READ_ONCE(*pte));
-	local_irq_restore(flags);
+	/* The table is freed if the kernel joins its pages into a large one. */
+	do {
+		pte = again;
+		if (!pte || copy_from_kernel_nofault(&entry, pte, sizeof(entry)))
+			entry = 0;
+		again = lookup_address(addr, &level);
+	} while (again != pte);
 
 	*end = (addr | ((pte && level == PG_LEVEL_4K ? PAGE_SIZE : PMD_SIZE) - 1)) + 1;
 	return (entry & (_PAGE_PRESENT | _PAGE_NX | _PAGE_USER)) == _PAGE_PRESENT;

@@ -153,9 +153,13 @@ int live_snapshot(struct live *live, event_sink *sink, void *context)
 {
 	struct textpoke_barrier barrier;
 	struct state fresh = { 0 };
-	int err = device_barrier(live->device, &barrier);
+	int err;
 
-	err = err ?: reach(live, barrier.settled, sink, context);
+	/* An overflow takes the stream past the barrier, and what it lost must settle too. */
+	do {
+		err = device_barrier(live->device, &barrier) ?:
+			      reach(live, barrier.settled, sink, context);
+	} while (!err && rings_seq(live->rings) > barrier.settled);
 	err = err ?: state_init(&fresh, STATE_MEMORY | STATE_SYMBOLS);
 	err = err ?: survey(live->device, &live->source.identity, &fresh);
 	err = err ?: device_clocks(live->device, &fresh.clocks);

@@ -52,3 +52,14 @@ modules_are_explained() {
 	expect "$(inside nproc)" = 64
 	burst_is_kept
 }
+
+# bats test_tags=long
+@test "the LOCK prefixes that a second CPU brings back are no silent gap" {
+	needs int3-batches
+	boot --append maxcpus=1
+	inside 'grep -qw alternatives_enable_smp /proc/kallsyms' ||
+		skip "this kernel keeps its LOCK prefixes"
+	record 'echo 1 >/sys/devices/system/cpu/cpu1/online; textpoke verify test.journal >verdict'
+	expect "$(events '.reason == "missed"')" = 1
+	expect "$(events '.mechanism == "resync" and .old == "3e" and .new == "f0"')" -gt 1000
+}
