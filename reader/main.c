@@ -8,17 +8,6 @@
 extern const struct command status_command, watch_command, record_command, log_command,
 	merge_command, perf_command, verify_command, blame_command, diff_command, image_command,
 	daemon_command;
-#pragma weak status_command
-#pragma weak watch_command
-#pragma weak record_command
-#pragma weak log_command
-#pragma weak merge_command
-#pragma weak perf_command
-#pragma weak verify_command
-#pragma weak blame_command
-#pragma weak diff_command
-#pragma weak image_command
-#pragma weak daemon_command
 
 static const struct command *const commands[] = {
 	&status_command, &watch_command, &record_command, &log_command,
@@ -31,8 +20,7 @@ static int help(void)
 	puts("usage: textpoke [COMMAND] [OPTION...]\n\n"
 	     "The history of the running kernel's changes to its own code.\n");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i])
-			printf("  %-8s %s\n", commands[i]->name, commands[i]->summary);
+		printf("  %-8s %s\n", commands[i]->name, commands[i]->summary);
 	puts("\n'textpoke COMMAND --help' shows a command's options, with examples.");
 	return EXIT_SUCCESS;
 }
@@ -51,7 +39,7 @@ static int run(int argc, char **argv)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		current_command = commands[i];
-		if (current_command && !strcasecmp(name, current_command->name))
+		if (!strcasecmp(name, current_command->name))
 			return current_command->run(argc, argv);
 	}
 	note("unknown command '%s'; see 'textpoke --help'", name);
