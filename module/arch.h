@@ -8,6 +8,14 @@
 /* The hooks on the functions that write code.  generic.c has those that say why. */
 extern const struct hook arch_hooks[];
 
+/* The most that attaching a hook patches, from @before bytes ahead of its symbol. */
+extern const struct hook_site {
+	unsigned int before, size;
+} arch_hook_site;
+
+/* Reports the sites that are written and held back, if any.  Any context but NMI. */
+void arch_flush(void);
+
 /* Returns once every write that a hook has seen begin is reported and done.  Sleeps. */
 void arch_barrier(void);
 

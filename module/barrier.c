@@ -121,6 +121,21 @@ void barrier_expect(unsigned long addr, unsigned long size, enum outcome outcome
 		schedule_delayed_work(&chaser, HZ);
 }
 
+/* The last byte that changes shows when the write has ended. */
+void barrier_expect_write(unsigned long addr, const u8 *src, u32 fill, size_t len)
+{
+	u8 old, new;
+
+	barrier_cancel(addr, len);
+	while (len-- && !copy_from_kernel_nofault(&old, (void *)addr + len, 1)) {
+		new = src ? src[len] : ((u8 *)&fill)[len % sizeof(fill)];
+		if (old != new) {
+			barrier_expect(addr + len, 1, OUTCOME_BYTE, new);
+			return;
+		}
+	}
+}
+
 void barrier_cancel(unsigned long addr, unsigned long size)
 {
 	lock_and_sweep(addr, size);

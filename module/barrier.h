@@ -19,6 +19,9 @@ enum outcome {
 void barrier_expect(unsigned long addr, unsigned long size, enum outcome outcome, u8 value);
 void barrier_cancel(unsigned long addr, unsigned long size);
 
+/* Expects the bytes at @src or, if that is NULL, @fill over and over. */
+void barrier_expect_write(unsigned long addr, const u8 *src, u32 fill, size_t len);
+
 /* Whether the current task has said that it will change this range, and has yet to. */
 bool barrier_is_expected(unsigned long addr, unsigned long size);
 

@@ -89,6 +89,11 @@ unsigned int cause_of_key(const struct textpoke_site *sites, unsigned int count,
 	return i;
 }
 
+bool cause_key_is_done(void)
+{
+	return !READ_ONCE(key_update.next);
+}
+
 static struct claimant *find_claimant(void)
 {
 	struct claimant *claimant;

@@ -51,19 +51,21 @@ void cause_claim_key(struct static_key *key, struct jump_entry *entry, struct ju
 		     bool init);
 unsigned int cause_of_key(const struct textpoke_site *sites, unsigned int count,
 			  struct cause *cause);
+bool cause_key_is_done(void);
 
 /* Each task has one claim of each type, which the next one replaces. */
 enum claim_type {
 	CLAIM_RANGE, /* its writes to a range */
 	CLAIM_NEXT,  /* its next writes, wherever they go */
 	CLAIM_CODE,  /* the next new code that it puts in place */
+	CLAIM_FRESH, /* the range of that code, while it is written in pieces */
 	CLAIM_SCOPE, /* all that it does until a function returns */
 	CLAIM_TYPES
 };
 
 struct claim {
 	struct cause cause;
-	unsigned long addr, size; /* CLAIM_RANGE */
+	unsigned long addr, size; /* CLAIM_RANGE and CLAIM_FRESH */
 	unsigned int count;	  /* the others: uses left, or depth */
 	enum textpoke_kind kind;  /* CLAIM_CODE: of the region that the code makes */
 };

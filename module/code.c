@@ -38,7 +38,7 @@ static void emit_scratch(const struct cause *cause, enum textpoke_type type, uns
 	emit_span(cause, type, &scratch.span);
 }
 
-void code_report_write(const struct cause *cause, unsigned long addr, const void *src, u8 fill,
+void code_report_write(const struct cause *cause, unsigned long addr, const void *src, u32 fill,
 		       size_t len)
 {
 	unsigned long flags;
@@ -49,7 +49,7 @@ void code_report_write(const struct cause *cause, unsigned long addr, const void
 		step = min_t(size_t, len - done, CHUNK);
 		raw_spin_lock_irqsave(&lock, flags);
 		if (!src)
-			memset(scratch.bytes + step, fill, step);
+			memset32((u32 *)(scratch.bytes + step), fill, DIV_ROUND_UP(step, 4));
 		ok = fetch(scratch.bytes, (void *)addr + done, step) &&
 		     (!src || fetch(scratch.bytes + step, src + done, step));
 		if (ok)

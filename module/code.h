@@ -8,7 +8,7 @@
 #include "cause.h"
 
 /* A write that is about to happen, of the bytes at @src or, if that is NULL, of @fill. */
-void code_report_write(const struct cause *cause, unsigned long addr, const void *src, u8 fill,
+void code_report_write(const struct cause *cause, unsigned long addr, const void *src, u32 fill,
 		       size_t len);
 
 /* New code, whose bytes are at @src and are about to be at @addr. */

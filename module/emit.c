@@ -2,6 +2,7 @@
 #include <linux/module.h>
 #include <linux/stacktrace.h>
 
+#include "arch.h"
 #include "compat/compat.h"
 #include "emit.h"
 #include "selftest.h"
@@ -48,6 +49,8 @@ static void emit(const struct cause *cause, enum textpoke_type type, const void 
 	};
 
 	memcpy(draft.header.comm, cause->comm, sizeof(draft.header.comm));
+	if (type != TEXTPOKE_SITES)
+		arch_flush();
 
 	/* If we write another task's sites, our stack says nothing of them. */
 	if (unlikely(stream_wants_stacks()) && changes && cause->tid == current->pid)

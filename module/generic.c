@@ -55,14 +55,25 @@ bool report_claimed_code(unsigned long addr, unsigned long size, enum textpoke_m
 	return true;
 }
 
+void report_poisoning(unsigned long addr, unsigned long size, u32 fill)
+{
+	struct cause cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_FREED, 0);
+
+	barrier_expect_write(addr, NULL, fill, size);
+	cause_drop_ranges(addr, size);
+	emit_region_del(&cause, addr, size, TEXTPOKE_KIND_BPF_JIT);
+	code_report_write(&cause, addr, NULL, fill, size);
+}
+
 /* Pages that become executable, and pages that are freed */
 
+/* Blank memory repeats one instruction, of up to four bytes. */
 static bool starts_blank(unsigned long addr)
 {
 	u8 bytes[16];
 
 	return !copy_from_kernel_nofault(bytes, (void *)addr, sizeof(bytes)) &&
-	       !memchr_inv(bytes, bytes[0], sizeof(bytes));
+	       !memcmp(bytes, bytes + 4, sizeof(bytes) - 4);
 }
 
 static bool report_module(unsigned long addr, unsigned long size, struct cause *cause)
@@ -144,6 +155,7 @@ static bool enter_ftrace(const struct ftrace_ops *ops, enum textpoke_action acti
 {
 	struct claim scope;
 
+	arch_flush();
 	if (!cause_find(CLAIM_SCOPE, &scope)) {
 		scope = (struct claim){ .cause = cause_of(TEXTPOKE_FTRACE, action, 0) };
 		scope.cause.op = cause_new_op();
@@ -162,6 +174,7 @@ static bool enter_ftrace(const struct ftrace_ops *ops, enum textpoke_action acti
 
 static void leave_ftrace(void)
 {
+	arch_flush();
 	cause_release(CLAIM_SCOPE);
 }
 
@@ -194,9 +207,14 @@ static struct cause cause_of_probe(unsigned long probe, enum textpoke_action act
 	return cause_of(TEXTPOKE_KPROBE, action, (unsigned long)((struct kprobe *)probe)->addr);
 }
 
-static void on_kprobe_prepare(const unsigned long *args)
+void claim_slot(unsigned long probed)
 {
-	claim_code(cause_of_probe(args[0], TEXTPOKE_PREPARED), TEXTPOKE_KIND_INSN_SLOT);
+	claim_code(cause_of(TEXTPOKE_KPROBE, TEXTPOKE_PREPARED, probed), TEXTPOKE_KIND_INSN_SLOT);
+}
+
+void on_kprobe_prepare(const unsigned long *args)
+{
+	claim_slot((unsigned long)((struct kprobe *)args[0])->addr);
 }
 
 static void claim_probe(unsigned long probe, enum textpoke_action action)
@@ -206,12 +224,12 @@ static void claim_probe(unsigned long probe, enum textpoke_action action)
 	claim_range(cause, cause.addr, PROBE_SIZE);
 }
 
-static void on_kprobe_arm(const unsigned long *args)
+void on_kprobe_arm(const unsigned long *args)
 {
 	claim_probe(args[0], TEXTPOKE_ARMED);
 }
 
-static void on_kprobe_disarm(const unsigned long *args)
+void on_kprobe_disarm(const unsigned long *args)
 {
 	claim_probe(args[0], TEXTPOKE_DISARMED);
 }
@@ -319,9 +337,6 @@ const struct hook generic_hooks[] = {
 	HOOK_CALL("ftrace_modify_all_code", on_ftrace_update, leave_ftrace, 0),
 	HOOK_CALL("ftrace_module_enable", on_ftrace_update, leave_ftrace, 0),
 
-	HOOK("arch_prepare_kprobe", on_kprobe_prepare, 0),
-	HOOK("arch_arm_kprobe", on_kprobe_arm, 0),
-	HOOK("arch_disarm_kprobe", on_kprobe_disarm, 0),
 	HOOK("__disable_kprobe", on_kprobe_disable, 0),
 	HOOK("disable_kprobe", on_kprobe_disable, HOOK_OR),
 	HOOK("__free_insn_slot", on_slot_free, 0),

@@ -11,6 +11,15 @@ void on_key_update(const unsigned long *args);
 /* For set_memory_x() and its like: an address, and a number of pages. */
 void on_executable(const unsigned long *args);
 
+/* For arch_prepare_kprobe(), arch_arm_kprobe() and arch_disarm_kprobe(), where they can be hooked.
+ */
+void on_kprobe_prepare(const unsigned long *args);
+void on_kprobe_arm(const unsigned long *args);
+void on_kprobe_disarm(const unsigned long *args);
+
+/* The next slot that the task fills is for a probe at that address. */
+void claim_slot(unsigned long probed);
+
 /* The task is about to write at @addr, for @cause, unless a claim says better. */
 void claim_range(struct cause cause, unsigned long addr, unsigned long size);
 
@@ -20,5 +29,8 @@ void claim_range(struct cause cause, unsigned long addr, unsigned long size);
  */
 bool report_claimed_code(unsigned long addr, unsigned long size, enum textpoke_mechanism mechanism,
 			 struct cause *cause);
+
+/* BPF is about to write @fill all over code that it frees. */
+void report_poisoning(unsigned long addr, unsigned long size, u32 fill);
 
 #endif

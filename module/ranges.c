@@ -5,9 +5,6 @@
 #include "compat/compat.h"
 #include "ranges.h"
 
-/* The most that attaching a hook patches, from its address on. */
-#define HOOK_SITE_SIZE MCOUNT_INSN_SIZE
-
 unsigned long ranges_kernel_text;
 
 struct listing {
@@ -111,6 +108,7 @@ unsigned int ranges_list(struct textpoke_range *ranges, unsigned int room)
 	rcu_read_unlock();
 
 	for (i = 0; (start = hooks_next_site(&i));)
-		add(&listing, TEXTPOKE_KIND_HOOK, start, HOOK_SITE_SIZE, "");
+		add(&listing, TEXTPOKE_KIND_HOOK, start - arch_hook_site.before,
+		    arch_hook_site.size, "");
 	return listing.count;
 }

@@ -6,6 +6,7 @@
  * report it at the second sync, because a trace decodes only if the change is
  * dated while the site holds INT3.
  */
+#include <linux/ftrace.h>
 #include <linux/mm.h>
 #include <linux/sched/clock.h>
 #include <linux/sizes.h>
@@ -163,23 +164,10 @@ static void on_poke(const unsigned long *args)
 		report_copy(args, TEXTPOKE_KPROBE);
 }
 
-/* These two are entered before they take text_mutex.  Their last change shows when they end. */
-static void expect_write(unsigned long addr, const u8 *src, u8 fill, size_t len)
-{
-	u8 old;
-
-	barrier_cancel(addr, len);
-	while (len-- && !copy_from_kernel_nofault(&old, (void *)addr + len, 1)) {
-		if (old != (src ? src[len] : fill)) {
-			barrier_expect(addr + len, 1, OUTCOME_BYTE, src ? src[len] : fill);
-			return;
-		}
-	}
-}
-
+/* Like text_poke_set(), this is entered before it takes text_mutex. */
 static void on_copy(const unsigned long *args)
 {
-	expect_write(args[0], (void *)args[1], 0, args[2]);
+	barrier_expect_write(args[0], (void *)args[1], 0, args[2]);
 	report_copy(args, TEXTPOKE_BPF);
 }
 
@@ -194,13 +182,7 @@ static void on_copy_locked(const unsigned long *args)
 /* Only BPF does this, to poison what it frees. */
 static void on_set(const unsigned long *args)
 {
-	struct cause cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_FREED, 0);
-	unsigned long addr = args[0], len = args[2];
-
-	expect_write(addr, NULL, args[1], len);
-	cause_drop_ranges(addr, len);
-	emit_region_del(&cause, addr, len, TEXTPOKE_KIND_BPF_JIT);
-	code_report_write(&cause, addr, NULL, args[1], len);
+	report_poisoning(args[0], args[2], (u8)args[1] * 0x01010101U);
 }
 
 /*
@@ -305,6 +287,10 @@ const struct hook arch_hooks[] = {
 	HOOK("set_memory_rox", on_executable, HOOK_OPTIONAL),
 	HOOK("alternatives_enable_smp", on_cpu_start, HOOK_OPTIONAL),
 
+	HOOK("arch_prepare_kprobe", on_kprobe_prepare, 0),
+	HOOK("arch_arm_kprobe", on_kprobe_arm, 0),
+	HOOK("arch_disarm_kprobe", on_kprobe_disarm, 0),
+
 	HOOK("bpf_jit_alloc_exec_page", on_open_page, HOOK_OPTIONAL),
 	HOOK("arch_prepare_bpf_trampoline", on_build_trampoline, HOOK_AND),
 	HOOK("arch_prepare_bpf_dispatcher", on_build_dispatcher, HOOK_AND),
@@ -315,6 +301,13 @@ const struct hook arch_hooks[] = {
 	HOOK_SYMBOL("ftrace_regs_call", NULL, HOOK_BYSTANDER),
 	{}
 };
+
+const struct hook_site arch_hook_site = { .size = MCOUNT_INSN_SIZE };
+
+void arch_flush(void)
+{
+	/* A batch is reported before it is written. */
+}
 
 void arch_barrier(void)
 {

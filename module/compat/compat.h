@@ -39,6 +39,10 @@
 #define get_kretprobe(instance) ((instance)->rp)
 #endif
 
+#ifndef HAVE_TIMER_DELETE
+#define timer_delete_sync del_timer_sync
+#endif
+
 #ifndef HAVE_VM_FLAGS_CLEAR
 #define vm_flags_clear(vma, flags) ((vma)->vm_flags &= ~(flags))
 #endif

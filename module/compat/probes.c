@@ -40,6 +40,11 @@ void *probe = vm_flags_clear;
 struct bpf_prog *(*probe)(struct bpf_verifier_env *, struct bpf_prog *) = bpf_int_jit_compile;
 #endif
 
+#ifdef PROBE_TIMER_DELETE
+#include <linux/timer.h>
+void *probe = timer_delete_sync;
+#endif
+
 #ifdef PROBE_GET_KRETPROBE
 #include <linux/kprobes.h>
 void *probe = get_kretprobe;

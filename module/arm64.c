@@ -1,0 +1,402 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * arm64 patches through a second mapping of the page, at FIX_TEXT_POKE0, under
+ * patch_lock and with interrupts off.  The functions that do so cannot be
+ * probed, and some cannot be traced, but all that copy end in
+ * copy_to_kernel_nofault().  There we have the old bytes and the new ones, and
+ * the MMU tells us where they go.
+ */
+#include <linux/mm.h>
+#include <linux/percpu.h>
+#include <linux/sched/clock.h>
+#include <linux/sched/task_stack.h>
+#include <linux/sizes.h>
+#include <linux/uaccess.h>
+
+#include <asm/debug-monitors.h>
+#include <asm/fixmap.h>
+#include <asm/insn.h>
+
+#include "arch.h"
+#include "code.h"
+#include "emit.h"
+#include "gather.h"
+#include "generic.h"
+#include "ranges.h"
+
+#define WORD	  AARCH64_INSN_SIZE
+#define SLOT_SIZE (2 * WORD) /* the displaced instruction, and a breakpoint */
+
+/* "ldr x10, . + 8; br x10", which ends a BPF program, and is followed by its target. */
+#define BPF_PLT 0xd61f01405800004aULL
+
+#define NO_FRAME    (~(phys_addr_t)0)
+#define TABLE_SHIFT (PAGE_SHIFT - 3)
+
+/* Outside its own text, the kernel asks vmalloc_to_page() just before it maps. */
+static DEFINE_PER_CPU(unsigned long, last_asked);
+
+/* The kprobe slot that is about to be filled.  Written under text_mutex. */
+static struct {
+	const struct task_struct *task;
+	bool unreported_page;
+} slot;
+
+/* Who has stopped the machine to arm or disarm a probe.  Under text_mutex. */
+static struct cause prober;
+static unsigned long patch_when_stopped;
+
+/* Interrupts must be off, or another user of PAR_EL1 could come between. */
+static __always_inline phys_addr_t translate(unsigned long addr)
+{
+	u64 result;
+
+	asm volatile("at s1e1r, %0" : : "r"(addr));
+	isb();
+	result = read_sysreg_par();
+	if (unlikely(result & SYS_PAR_EL1_F))
+		return NO_FRAME;
+	return (result & GENMASK_ULL(51, 12)) | (addr & (SZ_4K - 1));
+}
+
+/* Returns the address of the code that @alias maps, or 0 if there is nothing to report. */
+static __always_inline unsigned long find_code(unsigned long alias)
+{
+	unsigned long addr = __this_cpu_read(last_asked), end;
+	phys_addr_t frame = translate(alias);
+
+	if (addr) {
+		__this_cpu_write(last_asked, 0);
+		/* What is patched before it can run is reported later, in its image. */
+		if (frame != NO_FRAME && translate(addr) == frame)
+			return arch_is_executable(addr, &end) ? addr : 0;
+	}
+	addr = __phys_to_kimg(frame);
+	if (likely(frame != NO_FRAME && translate(addr) == frame))
+		return addr;
+	emit_lost(TEXTPOKE_LOST_MISSED, 1, local_clock());
+	return 0;
+}
+
+static void on_page_lookup(const unsigned long *args)
+{
+	__this_cpu_write(last_asked, args[0]);
+}
+
+/* New code */
+
+/* Reports the region, if the task has claimed one.  Its bytes follow, a page or a word at a time.
+ */
+static void begin_fresh(unsigned long addr, unsigned long size, enum textpoke_mechanism maker)
+{
+	struct claim claim = { .addr = addr, .size = size };
+
+	if (report_claimed_code(addr, size, maker, &claim.cause))
+		cause_claim(CLAIM_FRESH, &claim);
+}
+
+static void on_bpf_copy(const unsigned long *args)
+{
+	begin_fresh(args[0], args[2], TEXTPOKE_BPF);
+}
+
+static void on_bpf_invalidate(const unsigned long *args)
+{
+	report_poisoning(args[0], args[1], AARCH64_BREAK_FAULT);
+}
+
+/* Only register_kprobe() asks this, and it is the last to show the address. */
+static void on_probe_check(const unsigned long *args)
+{
+	claim_slot(args[0]);
+}
+
+/* Not every probe has a slot: the kernel simulates some instructions. */
+static void on_slot_wanted(const unsigned long *args)
+{
+	slot.task = current;
+	slot.unreported_page = false;
+}
+
+/* Older kernels map this page executable from the start, and never call set_memory_x(). */
+static void on_slot_page(const unsigned long *args)
+{
+	slot.unreported_page = true;
+}
+
+static void on_set_executable(const unsigned long *args)
+{
+	if (READ_ONCE(slot.task) == current)
+		slot.unreported_page = false;
+	on_executable(args);
+}
+
+static void begin_slot(unsigned long addr)
+{
+	WRITE_ONCE(slot.task, NULL);
+	if (slot.unreported_page)
+		on_executable((const unsigned long[]){ addr & PAGE_MASK, 1 });
+	begin_fresh(addr, SLOT_SIZE, TEXTPOKE_KPROBE);
+}
+
+static bool report_if_fresh(unsigned long addr, const void *src, size_t len)
+{
+	struct claim claim;
+
+	if (READ_ONCE(slot.task) == current)
+		begin_slot(addr);
+	if (!cause_find(CLAIM_FRESH, &claim) || addr - claim.addr >= claim.size)
+		return false;
+	if (addr + len >= claim.addr + claim.size)
+		cause_release(CLAIM_FRESH);
+	code_report_fresh(&claim.cause, addr, src, len);
+	return true;
+}
+
+/* Changes to code that is there */
+
+static bool report_if_key(struct word word)
+{
+	struct textpoke_site site = { .addr = word.addr };
+	struct cause cause;
+
+	if (!cause_of_key(&site, 1, &cause))
+		return false;
+	gather_word(&cause, word);
+	if (cause_key_is_done())
+		gather_flush();
+	return true;
+}
+
+static void on_stop_machine(const unsigned long *args)
+{
+	if (args[0] != patch_when_stopped)
+		return;
+	prober = cause_of(TEXTPOKE_KPROBE, TEXTPOKE_NO_ACTION, 0);
+	prober.op = cause_new_op();
+	/* A probe that is being armed needs no slot that it may have claimed. */
+	cause_release(CLAIM_CODE);
+}
+
+/* The writer is a stopper thread, whichever came last. */
+static bool report_if_probe(struct word word)
+{
+	bool arms = word.new == BRK64_OPCODE_KPROBES;
+
+	if (!prober.op || !(arms || word.old == BRK64_OPCODE_KPROBES))
+		return false;
+	prober.addr = word.addr;
+	prober.action = arms ? TEXTPOKE_ARMED : TEXTPOKE_DISARMED;
+	gather_word(&prober, word);
+	gather_flush();
+	prober.op = 0;
+	return true;
+}
+
+static struct cause find_cause(unsigned long addr)
+{
+	struct cause cause = cause_of(TEXTPOKE_OTHER, TEXTPOKE_NO_ACTION, 0);
+
+	cause_of_write(addr, &cause);
+	return cause;
+}
+
+static noinline void report_word(struct word word)
+{
+	struct cause cause;
+
+	if (report_if_key(word) || report_if_probe(word) ||
+	    report_if_fresh(word.addr, &word.new, WORD))
+		return;
+	cause = find_cause(word.addr);
+	gather_word(&cause, word);
+}
+
+static noinline void report_run(unsigned long addr, const void *src, size_t len)
+{
+	struct cause cause;
+
+	if (report_if_fresh(addr, src, len))
+		return;
+	cause = find_cause(addr);
+	code_report_write(&cause, addr, src, 0, len);
+}
+
+static __always_inline void take_word(unsigned long addr, u32 old, u32 new)
+{
+	struct word word = { addr, old, new };
+
+	if (!gather_ftrace_word(word))
+		report_word(word);
+}
+
+/* ftrace keeps a pointer in front of each function.  Mostly, only its low half changes. */
+static __always_inline void take_literal(unsigned long addr, u64 old, u64 new)
+{
+	if (lower_32_bits(old ^ new))
+		take_word(addr, lower_32_bits(old), lower_32_bits(new));
+	if (upper_32_bits(old ^ new))
+		take_word(addr + WORD, upper_32_bits(old), upper_32_bits(new));
+}
+
+static void on_write(const unsigned long *args)
+{
+	unsigned long alias = args[0], len = args[2], addr;
+	const void *src = (void *)args[1];
+
+	if ((alias & PAGE_MASK) != __fix_to_virt(FIX_TEXT_POKE0))
+		return;
+	addr = find_code(alias);
+	if (!addr)
+		return;
+
+	/* Only the patching functions' own variables can be read without a care. */
+	if (!object_is_on_stack(src))
+		report_run(addr, src, len);
+	else if (len == WORD)
+		take_word(addr, *(u32 *)alias, *(u32 *)src);
+	else if (len == sizeof(u64))
+		take_literal(addr, *(u64 *)alias, *(u64 *)src);
+	else
+		report_run(addr, src, len);
+}
+
+/* A key can be flipped in the midst of what ftrace does, by the same task. */
+static void on_key(const unsigned long *args)
+{
+	gather_flush();
+	on_key_update(args);
+}
+
+/*
+ * To point a BPF program at a distant trampoline, older kernels make its page
+ * writable, store the address after its PLT, and protect the page again.
+ */
+static void on_set_read_only(const unsigned long *args)
+{
+	unsigned long page = args[0], addr, end;
+	struct claim poke;
+	u64 code;
+
+	if ((int)args[1] != 1 || !arch_is_executable(page, &end) ||
+	    !cause_find(CLAIM_RANGE, &poke) || poke.cause.mechanism != TEXTPOKE_BPF ||
+	    poke.cause.action != TEXTPOKE_UPDATED)
+		return;
+	for (addr = max(ALIGN(poke.addr + 1, 8), page); addr < page + PAGE_SIZE; addr += 8) {
+		if (!copy_from_kernel_nofault(&code, (void *)addr - 8, 8) && code == BPF_PLT) {
+			code_report_image(&poke.cause, addr, sizeof(u64));
+			return;
+		}
+	}
+}
+
+const struct hook arch_hooks[] = {
+	HOOK("copy_to_kernel_nofault", on_write, HOOK_PROVEN),
+	HOOK("vmalloc_to_page", on_page_lookup, HOOK_PROVEN | HOOK_MAY_MISS),
+	HOOK("__jump_label_update", on_key, HOOK_PROVEN),
+	HOOK_SYMBOL("_stext", &ranges_kernel_text, 0),
+
+	HOOK("set_memory_x", on_set_executable, 0),
+	HOOK("set_memory_ro", on_set_read_only, 0),
+
+	/* The architecture's own kprobe functions can be neither probed nor traced. */
+	HOOK_SYMBOL("aarch64_insn_patch_text_cb", &patch_when_stopped, 0),
+	HOOK("stop_machine_cpuslocked", on_stop_machine, 0),
+	HOOK("jump_label_text_reserved", on_probe_check, 0),
+	HOOK("__get_insn_slot", on_slot_wanted, 0),
+	HOOK("alloc_insn_page", on_slot_page, 0),
+
+	/* Without this, the two that follow are stubs. */
+	HOOK_SYMBOL("aarch64_insn_set", NULL, HOOK_OPTIONAL),
+	HOOK("bpf_arch_text_copy", on_bpf_copy, HOOK_AND),
+	HOOK("bpf_arch_text_invalidate", on_bpf_invalidate, HOOK_AND),
+
+	HOOK_SYMBOL("ftrace_call", NULL, HOOK_BYSTANDER | HOOK_OPTIONAL),
+	{}
+};
+
+/* ftrace's pointer lies before the symbol; after it come a landing pad and two instructions. */
+const struct hook_site arch_hook_site = { .before = sizeof(u64), .size = sizeof(u64) + 3 * WORD };
+
+void arch_flush(void)
+{
+	gather_flush();
+}
+
+void arch_barrier(void)
+{
+	/* Interrupts stay off from the hook until the write is done. */
+	kick_all_cpus_sync();
+	gather_flush();
+}
+
+void arch_reset(void)
+{
+	gather_forget();
+	slot.task = NULL;
+	prober.op = 0;
+}
+
+/* The page tables */
+
+bool arch_code_zone(unsigned int index, unsigned long *start, unsigned long *end)
+{
+	/* The kernel's image lies between these too. */
+	*start = MODULES_VADDR;
+	*end = VMALLOC_END;
+	return !index;
+}
+
+/* Returns the top table as the MMU uses it, and the bits of an address that index it. */
+static const u64 *top_table(unsigned int *shift, unsigned int *bits)
+{
+	unsigned int va_bits =
+		64 - ((read_sysreg(tcr_el1) & TCR_T1SZ_MASK) >> __ffs(TCR_T1SZ_MASK));
+	u64 ttbr = read_sysreg(ttbr1_el1);
+	phys_addr_t frame = ttbr & GENMASK_ULL(47, 6);
+
+	if (IS_ENABLED(CONFIG_ARM64_PA_BITS_52))
+		frame |= (ttbr & GENMASK_ULL(5, 2)) << 46;
+	*shift = PAGE_SHIFT + rounddown(va_bits - PAGE_SHIFT - 1, TABLE_SHIFT);
+	*bits = va_bits - *shift;
+	return (const u64 *)__phys_to_kimg(frame);
+}
+
+/*
+ * vmalloc frees an empty table, to put a block in its place, and waits for
+ * nobody who walks it.  So an entry may be rubbish, and is followed with care.
+ */
+bool arch_is_executable(unsigned long addr, unsigned long *end)
+{
+	unsigned int shift, bits;
+	const u64 *table = top_table(&shift, &bits);
+	u64 entry;
+
+	*end = (addr | ~PAGE_MASK) + 1;
+	if (addr < MODULES_VADDR || addr >= VMALLOC_END)
+		return false;
+	for (;; shift -= TABLE_SHIFT, bits = TABLE_SHIFT) {
+		*end = min((addr | (BIT(shift) - 1)), VMALLOC_END - 1) + 1;
+		if (get_kernel_nofault(entry, table + ((addr >> shift) & (BIT(bits) - 1))) ||
+		    !(entry & PTE_VALID))
+			return false;
+		if (shift == PAGE_SHIFT || (entry & PMD_TYPE_MASK) != PMD_TYPE_TABLE)
+			return !(entry & PTE_PXN);
+		table = __va(__pte_to_phys(__pte(entry)));
+		if (entry & PMD_TABLE_PXN || !__is_lm_address(table))
+			return false;
+	}
+}
+
+bool arch_is_module_memory(const void *addr)
+{
+	unsigned long flags;
+	phys_addr_t frame;
+
+	local_irq_save(flags);
+	frame = translate((unsigned long)addr);
+	local_irq_restore(flags);
+
+	/* Addresses do not tell, but the image's pages never came from the allocator. */
+	return frame != NO_FRAME && !PageReserved(pfn_to_page(PHYS_PFN(frame)));
+}
