@@ -74,13 +74,20 @@ static noinline __used void testkit_spare(void)
 	asm volatile(".rept 64; nop; .endr");
 }
 
+/* A probe on this needs a slot.  arm64 would simulate a nop. */
+#ifdef CONFIG_ARM64
+#define FILLER "mov x9, x9"
+#else
+#define FILLER "nop"
+#endif
+
 /* Has room for the jump of an optimised probe at each of two sites. */
 extern const long testkit_probe_offsets[2];
 static noinline void testkit_probed(void)
 {
 	asm volatile(".rept 16; nop; .endr\n"
-		     "1: .rept 16; nop; .endr\n"
-		     "2: .rept 16; nop; .endr\n"
+		     "1: .rept 16; " FILLER "; .endr\n"
+		     "2: .rept 16; " FILLER "; .endr\n"
 		     ".pushsection .data; .balign 8\n"
 		     "testkit_probe_offsets: .quad 1b - testkit_probed, 2b - testkit_probed\n"
 		     ".popsection");
