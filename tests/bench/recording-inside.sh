@@ -11,7 +11,7 @@ work() {
 	case $1 in
 	tracer) tracer function && tracer nop ;;
 	key70) testkit key70 400 ;;
-	key1) testkit key1 4000 ;;
+	key1) testkit key1 10000 ;;
 	esac
 }
 
@@ -52,12 +52,13 @@ with_textpoke() {
 # Its ring is as large as ours, for it to lose nothing either.
 with_perf() {
 	local size
-	rm -rf perf.data
-	spawn perf perf record -a --kcore -e dummy -m 8M -B -N --no-bpf-event
-	nap 20
+	rm -rf perf.data started
+	spawn perf perf record -a --kcore -e dummy -m 8M -B -N --no-bpf-event \
+		-- sh -c ': >started; exec sleep infinity'
+	await_job perf test -e started
 	size=$(stat -c %s perf.data/data)
 	measure perf "$1" "$(<perf.pid)"
-	end_job perf INT || [ $? = 130 ]
+	end_job perf TERM || [ $? -gt 128 ]
 	if grep -i lost perf.err >&2; then exit 1; fi
 	echo "size.$1 $grown $(($(stat -c %s perf.data/data) - size))"
 }
@@ -70,7 +71,9 @@ cost() {
 }
 
 prepare
-for load in tracer key70 key1; do
+trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
+set -E
+for load in "$@"; do
 	unload
 	work $load
 	measure bare $load

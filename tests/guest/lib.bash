@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2016,SC2034
 #
 # The host's side of the guest tests.  Each test starts in an empty directory,
 # with a guest that has an empty /tmp and has just loaded textpoke and testkit.
