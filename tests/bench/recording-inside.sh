@@ -42,6 +42,7 @@ measure() {
 with_textpoke() {
 	rm -f "$2.journal"
 	start_recording "$2"
+	nap 5
 	grown=$(stat -c %s "$2.journal")
 	measure "$1" "$2" "$(<"$2.pid")"
 	end_job "$2"
@@ -49,11 +50,11 @@ with_textpoke() {
 	grown=$(($(stat -c %s "$2.journal") - grown))
 }
 
-# Its ring is as large as ours, for it to lose nothing either.
+# A small ring makes perf do its work while it is measured; priority keeps it from losing any.
 with_perf() {
 	local size
 	rm -rf perf.data started
-	spawn perf perf record -a --kcore -e dummy -m 8M -B -N --no-bpf-event \
+	spawn perf perf record -a --kcore -e dummy -m 128K -r 1 -B -N --no-bpf-event \
 		-- sh -c ': >started; exec sleep infinity'
 	await_job perf test -e started
 	size=$(stat -c %s perf.data/data)
