@@ -143,7 +143,7 @@ static int merge_one(struct recording *recording, const char *journal, bool only
 	struct merge_source source;
 	int err = merge_source_open(&source, journal, NULL);
 
-	if (only && !recording->layout.overwrite && !recording->is_coresight) {
+	if (only && !recording->layout.overwrite && recording->aux_type != AUXTRACE_CORESIGHT) {
 		merge.since = source.timeline.first;
 		merge.until = source.timeline.last;
 	}

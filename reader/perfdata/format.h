@@ -48,7 +48,10 @@ enum {
 	FEATURES = 256
 };
 
-#define AUXTRACE_CORESIGHT 3
+enum {
+	AUXTRACE_INTEL_PT = 1,
+	AUXTRACE_CORESIGHT = 3,
+};
 
 /* In a build id's misc: its size is given.  In an MMAP2's: it has a build id. */
 #define MISC_BUILD_ID_SIZE (1U << 15)

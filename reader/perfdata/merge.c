@@ -74,7 +74,7 @@ int merge_plan(struct merge *merge, struct source *source, const struct timeline
 		err = blank_recording(&merge->recording, &merge->changes);
 	if (err)
 		return err;
-	if (merge->recording->is_coresight && merge->changes.stretches.count > 1)
+	if (merge->recording->aux_type == AUXTRACE_CORESIGHT && merge->changes.stretches.count > 1)
 		return MERGE_STRETCHES;
 	return additions_init(&merge->additions, merge->recording) ?:
 		       add_changes(&merge->additions, &merge->changes);

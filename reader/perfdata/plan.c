@@ -5,6 +5,9 @@
 #include "perfdata/given.h"
 #include "perfdata/maps.h"
 
+#define INT3	  0xcc
+#define DELAY_MAX (100 * NSEC_PER_MSEC)
+
 struct planner {
 	struct maps maps;
 	struct changes *changes;
@@ -111,6 +114,25 @@ static int add_change(struct planner *planner, const struct change *change)
 	}
 }
 
+/*
+ * A single write is stamped before it is made, and until then other CPUs run the
+ * old instruction.  Intel PT reports an INT3 without the decoder having to read
+ * it, so that byte may safely come late: as late as the next change.
+ */
+static void delay_breakpoints(struct changes *changes)
+{
+	vector_for_each(change, &changes->list) {
+		u64 latest = change->time + DELAY_MAX;
+
+		if (change->type != CHANGE_POKE || change->len != 1 ||
+		    *new_bytes(changes, change) != INT3)
+			continue;
+		if (change + 1 < changes->list.items + changes->list.count)
+			latest = MIN(latest, change[1].time);
+		change->time = latest;
+	}
+}
+
 static int add_timed(struct planner *planner)
 {
 	int err = 0;
@@ -137,6 +159,8 @@ int add_changes(struct additions *additions, struct changes *changes)
 
 	if (!err)
 		err = mark_given(changes, recording);
+	if (recording->aux_type == AUXTRACE_INTEL_PT)
+		delay_breakpoints(changes);
 	if (!err)
 		err = add_prelude(&planner.maps, changes) ?: add_timed(&planner);
 	regions_close(planner.maps.regions);

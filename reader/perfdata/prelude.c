@@ -84,20 +84,31 @@ static bool is_unused(const struct memory *memory, u64 addr, u64 end)
 	return len <= 4 || !memcmp(bytes, bytes + 4, len - 4);
 }
 
-static int add_unnamed(struct changes *changes, size_t pool, u64 addr, u64 end)
-{
-	struct life life = { .region = { addr, end - addr, TEXTPOKE_KIND_BPF_JIT,
-					 changes->lives.count,
-					 strdup(changes->lives.items[pool].region.name) },
-			     .died = UINT64_MAX };
+struct search {
+	struct changes *changes;
+	struct regions *named; /* at the start */
+	struct regions *edges; /* where a later region starts or ends */
+	const char *pool;
+};
 
-	if (life.region.name && !vector_push(&changes->lives, life))
-		return 0;
-	free((char *)life.region.name);
-	return fail_memory();
+/* In pieces, so that what comes later displaces no more than it covers. */
+static int add_unnamed(struct search *search, u64 addr, u64 end)
+{
+	for (u64 next; addr < end; addr = next) {
+		struct life life = { .died = UINT64_MAX };
+
+		next = MIN(next_in(search->edges, addr + 1), end);
+		life.region = (struct region){ addr, next - addr, TEXTPOKE_KIND_BPF_JIT,
+					       search->changes->lives.count, strdup(search->pool) };
+		if (!life.region.name || vector_push(&search->changes->lives, life)) {
+			free((char *)life.region.name);
+			return fail_memory();
+		}
+	}
+	return 0;
 }
 
-static int scan_pool(struct changes *changes, size_t pool, u64 addr, u64 end)
+static int search_range(struct search *search, u64 addr, u64 end)
 {
 	int err = 0;
 
@@ -106,48 +117,53 @@ static int scan_pool(struct changes *changes, size_t pool, u64 addr, u64 end)
 		bool unused;
 
 		do {
-			unused = is_unused(changes->start.memory, addr, end);
+			unused = is_unused(search->changes->start.memory, addr, end);
 			addr += MIN(STEP, end - addr);
 		} while (!unused && addr < end);
 		if ((!unused || addr - start > STEP) && addr - start <= UNNAMED_MAX)
-			err = add_unnamed(changes, pool, start, addr);
+			err = add_unnamed(search, start, addr);
 	}
 	return err;
 }
 
-/* Filters and slots older than the journal may be known only as bytes in a pool. */
-static int find_unnamed(struct changes *changes, const struct recording *recording,
-			struct regions *needed)
+static int search_pool(struct search *search, struct region pool)
 {
-	size_t count = changes->lives.count;
-	struct regions *named;
-	int err = regions_open(&named);
+	u64 end = pool.addr + pool.size;
+	int err = 0;
 
-	vector_for_each(life, &changes->lives)
-		if (!err && life->region.kind != TEXTPOKE_KIND_POOL)
-			err = add_range(named, life->region.addr, life_end(life));
+	if (!memory_page(search->changes->start.memory, pool.addr - pool.addr % MEMORY_PAGE))
+		return 0;
+	search->pool = pool.name;
+	for (u64 addr = pool.addr, next; !err && addr < end; addr = next) {
+		next = regions_next_hole(search->named, &addr);
+		err = search_range(search, addr, MIN(next, end));
+	}
+	return err ?: add_range(search->named, pool.addr, end);
+}
+
+/* Filters and slots older than the journal may be known only as bytes in a pool. */
+static int find_unnamed(struct changes *changes, const struct recording *recording)
+{
+	struct search search = { .changes = changes };
+	int err = regions_open(&search.named) ?: regions_open(&search.edges);
+
+	vector_for_each(life, &changes->lives) {
+		if (!err && life->born)
+			err = add_range(search.edges, life->region.addr, life->region.addr + 1) ?:
+				      add_range(search.edges, life_end(life), life_end(life) + 1);
+		else if (!err && life->region.kind != TEXTPOKE_KIND_POOL)
+			err = add_range(search.named, life->region.addr, life_end(life));
+	}
 	vector_for_each(ksymbol, &recording->ksymbols)
 		if (!err && !ksymbol->time && ksymbol->is_program)
-			err = add_range(named, ksymbol->addr, ksymbol->end);
-	for (size_t i = 0; !err && i < count; i++) {
-		const struct life *life = &changes->lives.items[i];
-		u64 addr = life->region.addr, end = life_end(life),
-		    page = addr - addr % MEMORY_PAGE;
-
-		if (life->born || life->region.kind != TEXTPOKE_KIND_POOL ||
-		    !memory_page(changes->start.memory, page))
-			continue;
-		for (u64 next; !err && addr < end; addr = next) {
-			next = regions_next_hole(named, &addr);
-			err = scan_pool(changes, i, addr, MIN(next, end));
-		}
-		if (!err) /* pools nest too */
-			err = add_range(named, changes->lives.items[i].region.addr, end);
-	}
-	for (size_t i = count; !err && i < changes->lives.count; i++)
-		err = add_range(needed, changes->lives.items[i].region.addr,
-				life_end(&changes->lives.items[i]));
-	regions_close(named);
+			err = add_range(search.named, ksymbol->addr, ksymbol->end);
+	/* Pools nest too, and the inner has the better name. */
+	for (size_t i = changes->lives.count; !err && i--;)
+		if (!changes->lives.items[i].born &&
+		    changes->lives.items[i].region.kind == TEXTPOKE_KIND_POOL)
+			err = search_pool(&search, changes->lives.items[i].region);
+	regions_close(search.named);
+	regions_close(search.edges);
 	return err;
 }
 
@@ -267,9 +283,7 @@ int add_prelude(struct maps *maps, struct changes *changes)
 	int err = regions_open(&needed);
 
 	if (!err)
-		err = find_needed(changes, recording, needed);
-	if (!err)
-		err = find_unnamed(changes, recording, needed);
+		err = find_unnamed(changes, recording) ?: find_needed(changes, recording, needed);
 	if (!err)
 		err = clear_needed(maps, changes, needed);
 	if (!err) {

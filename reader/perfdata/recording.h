@@ -64,7 +64,7 @@ struct recording {
 
 	u64 first, last; /* times, on its own clock; 0 if no record has one */
 	u64 preamble;	 /* the offset by which perf has described the kernel */
-	bool is_coresight;
+	u32 aux_type;	 /* of its hardware trace, or 0 */
 	bool is_merged;
 	struct kernel_map kernel;
 	VECTOR(struct kernel_map) modules;

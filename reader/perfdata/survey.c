@@ -277,7 +277,7 @@ static int see_other(struct recording *recording, const struct walk *walk,
 	case RECORD_FINISHED_ROUND:
 		return see_round(recording, walk);
 	case RECORD_AUXTRACE_INFO:
-		recording->is_coresight |= load32(record + 1) == AUXTRACE_CORESIGHT;
+		recording->aux_type = load32(record + 1);
 		break;
 	case RECORD_FEATURE:
 		return survey_feature(recording, load64(record + 1),

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
-UNIT_SOURCES := $(wildcard tests/unit/*.c) tests/synth/synth.c tests/synth/kernel.c
+UNIT_SOURCES += $(wildcard tests/unit/*.c) tests/synth/synth.c tests/synth/kernel.c
 
 ALL_CFLAGS += -Itests
 

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "perfdata/merge.h"
+#include "forge/merging.h"
+
+int merge_files(const char *in, const char *out)
+{
+	struct timeline timeline = { 0 };
+	struct merge merge = { 0 };
+	struct journal *journal;
+	char draft[PATH_MAX];
+	int err;
+
+	assert_ok(journal_open(&journal, "journal", NULL));
+	assert_ok(timeline_read(&timeline, "journal", NULL));
+	err = recording_open(&merge.recording, in);
+	err = err ?: merge_check(merge.recording, &journal_source(journal)->identity, &timeline);
+	err = err ?: merge_plan(&merge, journal_source(journal), &timeline);
+	err = err ?: output_draft(&merge.additions, out, true, draft);
+	err = err ?: rename(draft, out);
+	merge_free(&merge);
+	timeline_free(&timeline);
+	journal_close(journal);
+	return err;
+}
+
+struct forge_options plain_recording(void)
+{
+	struct forge_options options = { 0 };
+
+	synth_identity(&(struct synth_options){ 0 }, &options.identity);
+	return options;
+}
+
+struct replay *replay_at(u64 time)
+{
+	struct replay *replay;
+
+	assert_ok(replay_open(&replay, "journal", NULL, STATE_MEMORY | STATE_SYMBOLS));
+	assert_ok(replay_advance(replay, time));
+	return replay;
+}
+
+static void assert_name(const struct view *view, const struct state *state, u64 addr)
+{
+	const char *name = view_name(view, addr);
+	struct place place;
+
+	expect(name, "no map at %#" PRIx64, addr);
+	ck_assert(state_locate(state, addr, &place));
+	/* kallsyms names what is in kcore, and the kernel a trampoline that it describes. */
+	expect((place.module && !strcmp(name, "kcore")) || strstr(name, place.name) ||
+		       !strcmp(name, "ftrace_trampoline"),
+	       "%s is called %s", place.name, name);
+}
+
+static void assert_view(const struct view *view, const struct state *state)
+{
+	size_t count;
+	const struct region *list = regions_list(state->regions, &count);
+
+	for (const struct region *region = list; region < list + count; region++) {
+		const u8 *page = NULL;
+
+		if (region->kind == TEXTPOKE_KIND_POOL ||
+		    (region + 1 < list + count && region[1].addr < region->addr + region->size))
+			continue;
+		for (u64 addr = region->addr; addr < region->addr + region->size; addr++) {
+			if (!page || addr % MEMORY_PAGE == 0)
+				page = memory_page(state->memory, addr - addr % MEMORY_PAGE);
+			expect(view_byte(view, addr) == page[addr % MEMORY_PAGE],
+			       "at %" PRIu64 ", %s+%#" PRIx64 " is %d, not %d", state->time,
+			       region->name, addr - region->addr, view_byte(view, addr),
+			       page[addr % MEMORY_PAGE]);
+		}
+		if (region->kind != TEXTPOKE_KIND_KERNEL) {
+			assert_name(view, state, region->addr);
+			assert_name(view, state, region->addr + region->size / 2);
+		}
+	}
+}
+
+void check_sample(const struct view *view, u64 time, void *replay)
+{
+	assert_ok(replay_advance(replay, time));
+	assert_view(view, replay_state(replay));
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the unit tests of merging share. */
+#ifndef FORGE_MERGING_H
+#define FORGE_MERGING_H
+
+#include "history/replay.h"
+#include "forge/forge.h"
+#include "forge/view.h"
+#include "synth/synth.h"
+#include "unit/trace.h"
+#include "unit/unit.h"
+
+/* As "textpoke merge" does, from the file "journal".  Returns what the first step to fail did. */
+int merge_files(const char *in, const char *out);
+
+/* Options for a recording of synth's kernel. */
+struct forge_options plain_recording(void);
+
+/* The journal's state at @time, until the replay is closed. */
+struct replay *replay_at(u64 time);
+
+/* Asserts that perf has the bytes of each innermost region by then, and a name for them. */
+void check_sample(const struct view *view, u64 time, void *replay);
+
+#endif

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An input is a perf recording.  If it opens, a fixed history is merged into it,
+ * whatever its time and origin, and the result must open in turn.
+ */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "perfdata/files.h"
+#include "perfdata/merge.h"
+
+#define TEXT UINT64_C(0xffffffff81000000)
+#define OOL  UINT64_C(0xffffffffc0000000)
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+
+static const u8 code[256] = "\x0f\x1f\x44\x00\x00 some code";
+static const struct poke pokes[] = {
+	{ TEXT, sizeof(code), NULL, code },
+	{ OOL, sizeof(code), NULL, code },
+	{ OOL + 0x1000, sizeof(code), NULL, code },
+	{ TEXT, 5, code, code + 6 },
+};
+static const struct symbol function = { OOL + 0x40, "function", 't' };
+
+#define REGION(type_, addr, kind)     \
+	.type = EVENT_REGION_##type_, \
+	.region = { addr, sizeof(code), TEXTPOKE_KIND_##kind, 0, "name" }
+#define POKE(i) .type = EVENT_POKES, .pokes = { 1, &pokes[i] }
+
+static const struct event history[] = {
+	{ REGION(ADD, TEXT, KERNEL), .baseline = true },
+	{ REGION(ADD, OOL, MODULE), .baseline = true },
+	{ .type = EVENT_SYMBOLS, .symbols = { "name", 1, &function }, .baseline = true },
+	{ POKE(0), .baseline = true },
+	{ POKE(1), .baseline = true },
+	{ POKE(3) },
+	{ REGION(ADD, OOL + 0x1000, BPF_PROG) },
+	{ POKE(2) },
+	{ REGION(DEL, OOL, MODULE) },
+	{ REGION(ADD, OOL, TRAMPOLINE) },
+	{ REGION(DEL, OOL + 0x1000, BPF_PROG) },
+};
+
+struct teller {
+	struct source source;
+	const struct recording *recording;
+	size_t next;
+};
+
+static int tell(struct source *source, struct event *event)
+{
+	struct teller *teller = container_of(source, struct teller, source);
+	u64 pace = (teller->recording->last - teller->recording->first) / ARRAY_SIZE(history);
+
+	if (teller->next == ARRAY_SIZE(history))
+		return 0;
+	*event = history[teller->next];
+	event->time = teller->recording->first + pace * teller->next++;
+	return 1;
+}
+
+static FILE *memory_file(void)
+{
+	FILE *file = fdopen(memfd_create("perf.data", 0), "w+");
+
+	if (!file)
+		abort();
+	return file;
+}
+
+static void write_both_forms(const struct additions *additions)
+{
+	char path[PATH_MAX], draft[PATH_MAX];
+	struct recording *result = NULL;
+	FILE *stream = memory_file();
+
+	output_stream(additions, fileno(stream), "a stream");
+	fclose(stream);
+
+	snprintf(path, sizeof(path), "%s/fuzzed.data", getenv("TMPDIR") ?: "/tmp");
+	if (output_draft(additions, path, true, draft))
+		abort();
+	/* A header may well point at bytes that a merge has to change. */
+	if ((recording_open(&result, draft) || !result->is_merged) &&
+	    additions->recording->is_pipe) {
+		fprintf(stderr, "the result is not a merged recording: %s\n", failure());
+		abort();
+	}
+	recording_close(result);
+	unlink(draft);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	struct teller teller = { .source = { .identity.stext = TEXT, .next = tell } };
+	struct textpoke_clocks clocks = { 0 };
+	struct timeline timeline = { .last = UINT64_MAX, .clocks = { &clocks, 1, 1 } };
+	FILE *file = memory_file();
+	struct merge merge = { 0 };
+
+	if (write_bytes(fileno(file), data, size))
+		abort();
+	if (recording_adopt(&merge.recording, file, "the input"))
+		return 0;
+	teller.recording = merge.recording;
+	merge_check(merge.recording, &teller.source.identity, &timeline);
+	if (!merge_plan(&merge, &teller.source, &timeline))
+		write_both_forms(&merge.additions);
+	merge_free(&merge);
+	return 0;
+}
