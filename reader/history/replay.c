@@ -117,19 +117,24 @@ int replay_next(struct replay *replay, const struct event **event)
 	return status > 0 ? apply(replay) ?: 1 : status;
 }
 
-int replay_advance(struct replay *replay, u64 time)
+int replay_observe(struct replay *replay, u64 time, event_sink *sink, void *context)
 {
 	const struct event *event;
-	int status = journal_seek(replay->journal, time);
+	int status = 0;
 
 	set_needs(replay, time);
 	while (!status && (status = replay_peek(replay, &event)) > 0) {
 		if (event->time > time && !event->baseline)
 			break;
-		status = apply(replay);
+		status = (sink ? sink(event, context) : 0) ?: apply(replay);
 	}
 	set_needs(replay, 0);
 	return MIN(status, 0);
+}
+
+int replay_advance(struct replay *replay, u64 time)
+{
+	return journal_seek(replay->journal, time) ?: replay_observe(replay, time, NULL, NULL);
 }
 
 int replay_timeline(struct replay *replay, const struct timeline **timeline)
