@@ -127,7 +127,7 @@ static int find_authors(struct inquiry *inquiry)
 	if (err)
 		return err;
 	err = follow(inquiry, replay);
-	replay_close(replay);
+	query_close_replay(&inquiry->query, replay);
 	return err;
 }
 

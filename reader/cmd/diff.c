@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "cmd/query.h"
 #include "print/compare.h"
@@ -16,9 +17,11 @@ struct diff {
 	u64 since, until;
 	struct state before;
 	const struct state *after;
+	struct replay *later; /* if the query's own does not go on to the end */
 	/* Nonzero where a chosen author wrote, or added or removed a region; NULL if all are
 	 * chosen. */
 	struct memory *written, *mapped;
+	struct memory *vacated; /* nonzero where a region was removed; NULL until needed */
 	struct disasm *disasm;
 	struct text text;
 	u64 done; /* the end of the last difference, which may lie in the next page */
@@ -30,20 +33,35 @@ static int copy_event(const struct event *event, void *state)
 	return state_apply(state, event);
 }
 
-static int mark(struct diff *diff, const struct event *event)
+static int mark(struct memory *marks, u64 addr, u64 size)
 {
 	static u8 ones[POKE_MAX];
+
+	if (!ones[0])
+		memset(ones, 1, sizeof(ones));
+	return memory_write(marks, addr, ones, MIN(size, sizeof(ones)));
+}
+
+static int mark_authors(const struct event *event, void *context)
+{
+	struct diff *diff = context;
 	u8 chosen = filter_event(&diff->query.filter, event);
 	int err = 0;
 
+	if (!event_changes(event))
+		return 0;
 	if (event->type != EVENT_POKES)
 		return memory_write(diff->mapped, event->region.addr, &chosen, 1);
-	if (!ones[0])
-		memset(ones, 1, sizeof(ones));
 	for (size_t i = 0; chosen && !err && i < event->pokes.count; i++)
-		err = memory_write(diff->written, event->pokes.items[i].addr, ones,
-				   MIN(event->pokes.items[i].len, sizeof(ones)));
+		err = mark(diff->written, event->pokes.items[i].addr, event->pokes.items[i].len);
 	return err;
+}
+
+static int mark_vacated(const struct event *event, void *vacated)
+{
+	if (event->type != EVENT_REGION_DEL)
+		return 0;
+	return mark(vacated, event->region.addr, event->region.size);
 }
 
 static bool is_marked(const struct memory *marks, u64 addr)
@@ -55,25 +73,31 @@ static bool is_marked(const struct memory *marks, u64 addr)
 	return value;
 }
 
-/* Filters on who made a change need every event, where replay_advance() takes short cuts. */
-static int step_to_end(struct diff *diff)
+static int replay_to_end(struct diff *diff)
 {
+	const struct filter *filter = &diff->query.filter;
 	struct replay *replay = diff->query.replay;
-	const struct event *event;
-	int status = memory_open(&diff->written) ?: memory_open(&diff->mapped);
+	struct stat st;
+	int err;
 
-	while (!status && (status = replay_peek(replay, &event)) > 0 &&
-	       event->time <= diff->until) {
-		status = event_changes(event) ? mark(diff, event) : 0;
-		if (!status && (status = replay_next(replay, &event)) > 0)
-			status = 0;
+	if (filter->mechanisms || filter->pids.count || filter->comms.count) {
+		err = memory_open(&diff->written) ?: memory_open(&diff->mapped);
+		return err ?: replay_observe(replay, diff->until, mark_authors, diff);
 	}
-	return MIN(status, 0);
+	if (stat(diff->query.path, &st) || !S_ISDIR(st.st_mode))
+		return replay_advance(replay, diff->until);
+
+	/* Only a new replay can start from a later segment. */
+	state_free(replay_state(replay));
+	err = query_reopen(&diff->query, STATE_MEMORY | STATE_SYMBOLS, &diff->later);
+	if (err)
+		return err;
+	diff->after = replay_state(diff->later);
+	return replay_advance(diff->later, diff->until);
 }
 
 static int replay_both(struct diff *diff)
 {
-	const struct filter *filter = &diff->query.filter;
 	struct replay *replay = diff->query.replay;
 	int err = query_range(&diff->query, true, &diff->since, &diff->until);
 
@@ -83,11 +107,7 @@ static int replay_both(struct diff *diff)
 	if (!err)
 		err = state_init(&diff->before, STATE_MEMORY | STATE_SYMBOLS) ?:
 			      state_describe(diff->after, copy_event, &diff->before);
-	if (err)
-		return err;
-	if (filter->mechanisms || filter->pids.count || filter->comms.count)
-		return step_to_end(diff);
-	return replay_advance(replay, diff->until);
+	return err ?: replay_to_end(diff);
 }
 
 static bool has_region(const struct state *state, const struct region *region)
@@ -132,11 +152,32 @@ static bool is_lasting(const struct diff *diff, u64 addr)
 	return old && new && has_region(diff->after, old) && has_region(&diff->before, new);
 }
 
+static int find_vacated(struct diff *diff)
+{
+	struct replay *replay = NULL;
+	int err = memory_open(&diff->vacated) ?: query_reopen(&diff->query, 0, &replay);
+
+	if (!err)
+		err = replay_advance(replay, diff->query.since ? diff->since : 0) ?:
+			      replay_observe(replay, diff->until, mark_vacated, diff->vacated);
+	replay_close(replay);
+	return err;
+}
+
+/* Returns 1 for what a slot or a program that came and went has left behind in its pool. */
+static int is_leftover(struct diff *diff, u64 addr)
+{
+	if (regions_find(diff->after->regions, addr)->kind != TEXTPOKE_KIND_POOL)
+		return 0;
+	return (diff->vacated ? 0 : find_vacated(diff)) ?: is_marked(diff->vacated, addr);
+}
+
 static int list_difference(const struct difference *difference, void *context)
 {
 	struct diff *diff = context;
 	struct text *text = &diff->text;
 	u64 addr = difference->addr, first = 0;
+	int leftover;
 
 	while (first + 1 < difference->len && difference->old[first] == difference->new[first])
 		first++;
@@ -144,6 +185,9 @@ static int list_difference(const struct difference *difference, void *context)
 	    !is_marked(diff->written, addr + first) ||
 	    !filter_site(&diff->query.filter, diff->after, addr))
 		return 0;
+	leftover = is_leftover(diff, addr + first);
+	if (leftover)
+		return MIN(leftover, 0);
 	diff->done = addr + difference->len;
 	diff->sites++;
 	if (diff->json) {
@@ -242,6 +286,8 @@ static int run(int argc, char **argv)
 	disasm_close(diff.disasm);
 	memory_close(diff.written);
 	memory_close(diff.mapped);
+	memory_close(diff.vacated);
+	query_close_replay(&diff.query, diff.later);
 	state_free(&diff.before);
 	return query_close(&diff.query, status);
 }

@@ -51,9 +51,10 @@ static void put_author(struct text *text, const struct annotation *a, const stru
 		put_format(text, "  (%" PRIu64 " changes)", blamed->changes);
 }
 
-/* The load of a module or a program is named once for each stretch that it wrote. */
+/* The load of a module or a program is named once, so that patches stand out.  *@load is the last.
+ */
 static void put_row(struct text *text, const struct annotation *a, const struct row *row,
-		    const struct author *previous)
+		    const struct author **load)
 {
 	const struct author *author = row->blamed.author;
 	size_t start = text->count;
@@ -62,14 +63,12 @@ static void put_row(struct text *text, const struct annotation *a, const struct 
 	put_hex(text, row->offset);
 	put_padding(text, start, INSN_COLUMN);
 	put_insns(text, a->disasm, a->state, &row->code);
-	if (author) {
+	if (author && !(author->fresh && *load && (*load)->event.op == author->event.op)) {
 		put_padding(text, start, AUTHOR_COLUMN);
-		if (author->fresh && previous && previous->fresh &&
-		    previous->event.op == author->event.op)
-			put(text, "  \"");
-		else
-			put_author(text, a, &row->blamed);
+		put_author(text, a, &row->blamed);
 	}
+	if (author && author->fresh)
+		*load = author;
 	put(text, "\n");
 }
 
@@ -89,21 +88,24 @@ static void json_row(struct text *text, const struct annotation *a, const struct
 	json_end(text);
 }
 
-/* Where the breakpoints that pad the function begin. */
+/* Breakpoints pad a function, and zeros the page of a trampoline. */
 static size_t padding_start(const struct annotation *a)
 {
 	const struct blame *blame = a->blame;
 	size_t end = blame->size;
+	u8 fill = end ? blame->bytes[end - 1] : 0;
 
-	while (end > 1 && blame->bytes[end - 1] == disasm_arch(a->disasm)->trap_byte &&
-	       !blame->by_byte[end - 1].changes && blame->addr + end - 1 != a->marked)
+	if (fill && fill != disasm_arch(a->disasm)->trap_byte)
+		return end;
+	while (end > 1 && blame->bytes[end - 1] == fill && !blame->by_byte[end - 1].changes &&
+	       blame->addr + end - 1 != a->marked)
 		end--;
 	return end;
 }
 
 void put_annotated(struct text *text, const struct annotation *a)
 {
-	const struct author *previous = NULL;
+	const struct author *load = NULL;
 
 	for (size_t offset = 0, end = padding_start(a); offset < end;) {
 		struct row row = row_at(a, offset);
@@ -111,8 +113,7 @@ void put_annotated(struct text *text, const struct annotation *a)
 		if (a->json)
 			json_row(text, a, &row);
 		else
-			put_row(text, a, &row, previous);
-		previous = row.blamed.author;
+			put_row(text, a, &row, &load);
 		offset += row.len;
 	}
 }

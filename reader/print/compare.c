@@ -189,7 +189,7 @@ void put_difference(struct text *text, struct disasm *disasm, const struct state
 	while (old.len > 1 && difference->old[old.len - 1] == difference->new[old.len - 1])
 		old.len--;
 	if (old.len > SHOWN_MAX)
-		old.len = SHOWN_MAX / 2;
+		old.len = SHOWN_MAX / 4;
 	new = old;
 	new.bytes = difference->new;
 	put_site_column(text, state, difference->addr);

@@ -3,6 +3,8 @@
 #include "print/lines.h"
 #include "print/when.h"
 
+#define NOTABLE_SIZE (16U << 10) /* for the code of a new region */
+
 static void put_stamp(struct text *text, u64 time, s64 wall)
 {
 	put_colour(text, DIM);
@@ -47,7 +49,7 @@ static void put_extent(struct text *text, const struct operation *operation)
 	}
 	put_tally(text, start, &operation->added, "added ");
 	put_tally(text, start, &operation->removed, "removed ");
-	if (operation->fresh_bytes) {
+	if (operation->fresh_bytes >= (operation->added.count ? NOTABLE_SIZE : 1)) {
 		put_comma(text, start);
 		put_size(text, operation->fresh_bytes);
 		put(text, " written");
@@ -124,11 +126,18 @@ static void put_fresh_line(struct text *text, const struct state *state, const s
 	if (context->fresh && context->next == poke->addr) {
 		text->count = context->rewrite;
 	} else {
+		context->line = text->count;
 		put_site_column(text, state, poke->addr);
 		context->rewrite = text->count;
 		context->fresh = 0;
 	}
 	context->fresh += poke->len;
+	if (context->fresh == context->added_size &&
+	    poke->addr + poke->len == context->added + context->added_size) {
+		text->count = context->line;
+		context->fresh = 0;
+		return;
+	}
 	put_size(text, context->fresh);
 	put(text, " written\n");
 }

@@ -170,14 +170,14 @@ int operation_count_region(struct operation *operation, const struct event *even
 	char *name;
 
 	if (tally->count && interest(event->region.kind) <= interest(tally->foremost.kind)) {
-		tally->count++;
+		tally->count += interest(event->region.kind) == interest(tally->foremost.kind);
 		return 0;
 	}
 	name = strdup(event->region.name);
 	if (!name)
 		return fail_memory();
 	free((char *)tally->foremost.name);
-	tally->count++;
+	tally->count = 1;
 	tally->foremost = event->region;
 	tally->foremost.name = name;
 	return 0;

@@ -11,8 +11,8 @@
 
 /* The regions that an operation added, or those that it removed. */
 struct region_tally {
-	u64 count;
-	struct region foremost; /* the one that says most */
+	struct region foremost; /* the first of those that say most */
+	u64 count;		/* of those */
 };
 
 struct operation {
@@ -31,10 +31,12 @@ struct operation {
 	struct text lines, stack;
 	char *first_site;
 	struct site_context {
-		u64 next;	/* the address behind the last poke */
-		bool was_trap;	/* it set a breakpoint */
-		u64 fresh;	/* bytes in the run of fresh code that it ended */
-		size_t rewrite; /* where that run's size starts in the lines */
+		u64 next;	       /* the address behind the last poke */
+		bool was_trap;	       /* it set a breakpoint */
+		u64 fresh;	       /* bytes in the run of fresh code that it ended */
+		size_t rewrite;	       /* where that run's size starts in the lines */
+		size_t line;	       /* and where its line does */
+		u64 added, added_size; /* the last region, whose own line tells of its bytes */
 	} context;
 
 	u64 older; /* the queue's own */

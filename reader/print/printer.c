@@ -181,7 +181,8 @@ static int gather(struct printer *printer, const struct state *state, const stru
 		return gather_pokes(printer, operation, state, event, first);
 	if (verbose)
 		put_region_line(&operation->lines, &event->region, event->type == EVENT_REGION_ADD);
-	operation->context.fresh = 0;
+	operation->context = (struct site_context){ .added = event->region.addr,
+						    .added_size = event->region.size };
 	return operation_count_region(operation, event);
 }
 

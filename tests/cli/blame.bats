@@ -63,7 +63,7 @@ authors() {
 	printed <<-'END'
 		xfs_iget [xfs] at 0xffffffffc0000000, as of 00:02:00.000 (120.000000000)
 		> +0x0  nop  00:01:52.000  module  xfs loaded  modprobe[500]
-		  +0x5  ret  "
+		  +0x5  ret
 	END
 }
 
@@ -110,4 +110,11 @@ authors() {
 	said 'the history ends in a gap'
 	grep '(118.000000000)' out
 	refuses 'lasts to the end of the history' blame vfs_read --at 119 unfinished
+}
+
+@test "blame: says so if a block that may hold a change is damaged" {
+	synth --workload flip damaged
+	printf XXXX | dd of=damaged bs=1 seek=$(($(stat -c %s damaged) - 100)) conv=notrunc
+	gives 0 blame vfs_read damaged
+	said 'damaged block'
 }

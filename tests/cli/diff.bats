@@ -5,7 +5,7 @@ load lib
 	gives 1 diff --until 105 history
 	said '3 sites changed, 1 region added, 0 removed'
 	printed <<-'END'
-		    optinsn-vfs_read+0x5  added optinsn_slot, 64 bytes at 0xffffffffc0010000
+		    optinsn-vfs_read+0x5  added optinsn_slot, 3 bytes at 0xffffffffc0010000
 		    vfs_read              nop  ->  call schedule
 		    vfs_read+0x5          push r15  ->  int3
 		    cleanup               nop  ->  call schedule
@@ -14,7 +14,7 @@ load lib
 	printed <<<'    vfs_read+0x5  push r15; sub rsp, 0x20  ->  jmp optinsn-vfs_read+0x5'
 }
 
-@test "diff: a change that was undone is none" {
+@test "diff: a change that was undone is none, whatever its slot left behind" {
 	gives 0 diff --since 104 --until 111 history
 	said 'no net change'
 	[ ! -s out ]
@@ -23,7 +23,7 @@ load lib
 @test "diff: the old side has the names of its time" {
 	gives 1 diff --since 106 --until 108 history
 	printed <<-'END'
-		    optinsn-vfs_read+0x5  removed optinsn_slot, 64 bytes at 0xffffffffc0010000
+		    optinsn-vfs_read+0x5  removed optinsn_slot, 3 bytes at 0xffffffffc0010000
 		    vfs_read+0x5          jmp optinsn-vfs_read+0x5  ->  push r15; sub rsp, 0x20
 	END
 }
@@ -57,6 +57,17 @@ changed() {
 		gives 1 diff --json --since 110 --until 170 --module kernel "big$arch"
 		jq -c '[.addr, .old, .new]' out | diff expected -
 	done
+}
+
+@test "diff: a directory of segments gives what one file does" {
+	synth --sites 100000 file
+	synth --sites 100000 --cap 4M dir
+	segments=(dir/*.journal)
+	((${#segments[@]} > 2))
+	gives 1 diff --since 120 file
+	mv out expected
+	gives 1 diff --since 120 dir
+	diff expected out
 }
 
 @test "diff: both ends must be times at which the code is known" {

@@ -37,15 +37,14 @@ load lib
 	gives 0 log -v --since 105 --until 109 history
 	sed -i '/^2026/d' out
 	printed <<-'END'
-		    optinsn-vfs_read+0x5  added optinsn_slot, 64 bytes at 0xffffffffc0010000
+		    optinsn-vfs_read+0x5  added optinsn_slot, 3 bytes at 0xffffffffc0010000
 		    vfs_read+0x5          push r15  ->  int3
 		    vfs_read+0x5          int3  ->  jmp optinsn-vfs_read+0x5
 		    vfs_read+0x5          jmp optinsn-vfs_read+0x5  ->  int3
 		    vfs_read+0x6          .byte f6 ff 00 3f  ->  .byte 57 48 83 ec
 		    vfs_read+0x5          int3  ->  push r15
-		    optinsn-vfs_read+0x5  removed optinsn_slot, 64 bytes at 0xffffffffc0010000
+		    optinsn-vfs_read+0x5  removed optinsn_slot, 3 bytes at 0xffffffffc0010000
 		    snd_pcm               added module, 64 KiB at 0xffffffffc0000000
-		    snd_open              64 KiB written
 	END
 }
 

@@ -131,7 +131,8 @@ static void probe(void)
 	static const char cause[] = "vfs_read+0x5", slot[] = "optinsn-vfs_read+0x5";
 
 	act(105, 4, TEXTPOKE_KPROBE, cause, TEXTPOKE_PREPARED, perf);
-	send_region(EVENT_REGION_ADD, SLOT, 64, TEXTPOKE_KIND_OPTINSN_SLOT, slot);
+	send_region(EVENT_REGION_ADD, SLOT, 3, TEXTPOKE_KIND_OPTINSN_SLOT, slot);
+	send_poke(SLOT, 3, NULL, "\x41\x57\xc3");
 	event.action = TEXTPOKE_ARMED;
 	patch(TEXT + 5, "\x41", "\xcc");
 	act(106, 5, TEXTPOKE_KPROBE, cause, TEXTPOKE_OPTIMISED, perf);
@@ -141,7 +142,7 @@ static void probe(void)
 	patch(TEXT + 6, "\xf6\xff\x00\x3f", "\x57\x48\x83\xec");
 	act(108, 7, TEXTPOKE_KPROBE, cause, TEXTPOKE_DISARMED, perf);
 	patch(TEXT + 5, "\xcc", "\x41");
-	send_region(EVENT_REGION_DEL, SLOT, 64, TEXTPOKE_KIND_OPTINSN_SLOT, slot);
+	send_region(EVENT_REGION_DEL, SLOT, 3, TEXTPOKE_KIND_OPTINSN_SLOT, slot);
 }
 
 static void load(u64 second, u64 op, const char *module, const char *function)
