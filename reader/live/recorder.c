@@ -91,7 +91,20 @@ static int write_loss(struct recorder *recorder, u32 reason, u64 since, u64 coun
 			 (struct event){ .type = EVENT_LOST, .lost = { since, count, reason, 0 } });
 }
 
-static int write_clocks(struct recorder *recorder)
+/* Readers look a relation up by its time, so it must not be later than the changes it is for. */
+static void backdate(struct textpoke_clocks *clocks, u64 time)
+{
+	u64 lag = clocks->perf - MIN(time, clocks->perf);
+
+	clocks->perf -= lag;
+	clocks->monotonic -= lag;
+	clocks->monotonic_raw -= lag;
+	clocks->boottime -= lag;
+	clocks->realtime -= lag;
+	clocks->tai -= lag;
+}
+
+static int write_clocks(struct recorder *recorder, u64 from)
 {
 	const struct textpoke_clocks *last = &recorder->state->clocks;
 	struct event event = { .type = EVENT_CLOCK };
@@ -103,6 +116,7 @@ static int write_clocks(struct recorder *recorder)
 	    (elapsed < CLOCK_INTERVAL &&
 	     (u64)llabs((s64)(event.clocks.realtime - last->realtime - elapsed)) < CLOCK_STEP))
 		return err;
+	backdate(&event.clocks, MAX(from, last->perf));
 	return write_own(recorder, event);
 }
 
@@ -110,7 +124,8 @@ static int take_event(const struct event *event, void *context)
 {
 	struct recorder *recorder = context;
 
-	return (recorder->check_time ? write_clocks(recorder) : 0) ?: write_event(event, recorder);
+	return (recorder->check_time ? write_clocks(recorder, event->time - 1) : 0) ?:
+		       write_event(event, recorder);
 }
 
 static int flush(struct recorder *recorder, bool going_idle)
@@ -347,7 +362,7 @@ static int sync_journal(struct recorder *recorder, bool last)
 		err = retry_disk(recorder);
 	}
 	err = err ?: repair(recorder, last);
-	err = err ?: write_clocks(recorder);
+	err = err ?: write_clocks(recorder, UINT64_MAX);
 	err = err ?: write_own(recorder, (struct event){ .type = EVENT_MARK });
 	return err ?: flush(recorder, true);
 }
