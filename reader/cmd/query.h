@@ -21,7 +21,7 @@
 /* A command numbers its own long options from OPTION_OWN. */
 enum {
 	OPTION_AT = 256,
-	OPTION_FILTER,
+	OPTION_FILTER = OPTION_AT + 1,
 	OPTION_OWN = OPTION_FILTER + FILTER_FIELDS
 };
 

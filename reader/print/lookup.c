@@ -208,7 +208,7 @@ static const char *cut_module(char *text, char module[PLACE_MAX])
 		*bracket = '\0';
 	} else if (colon) {
 		snprintf(module, PLACE_MAX, "%.*s", (int)(colon - text), text);
-		memmove(text, colon + 1, strlen(colon));
+		memmove(text, colon + 1, strlen(colon + 1) + 1);
 	} else {
 		return NULL;
 	}

@@ -44,13 +44,11 @@ static size_t text_size(const struct operation *operation)
 }
 
 /* The caller of operations_get() adds text, which is counted once it is done. */
-static void set_current(struct operations *operations, struct operation *operation)
+static void count_current(struct operations *operations)
 {
 	if (operations->current)
 		operations->text += text_size(operations->current);
-	operations->current = operation;
-	if (operation)
-		operations->text -= text_size(operation);
+	operations->current = NULL;
 }
 
 static void drop_head(struct operations *operations)
@@ -85,7 +83,7 @@ int operations_flush(struct operations *operations)
 {
 	int err = 0;
 
-	set_current(operations, NULL);
+	count_current(operations);
 	while (!err && operations->head < operations->tail)
 		err = send_head(operations);
 	return err;
@@ -143,7 +141,7 @@ static int learn(struct operation *operation, const struct event *event)
 int operations_get(struct operations *operations, const struct state *state,
 		   const struct event *event, struct operation **operation)
 {
-	set_current(operations, NULL);
+	count_current(operations);
 	while (head_is_due(operations, event)) {
 		int err = send_head(operations);
 
@@ -151,7 +149,8 @@ int operations_get(struct operations *operations, const struct state *state,
 			return err;
 	}
 	*operation = find_or_start(operations, state, event);
-	set_current(operations, *operation);
+	operations->current = *operation;
+	operations->text -= text_size(*operation);
 	return learn(*operation, event);
 }
 

@@ -25,7 +25,6 @@ struct row {
 	const char *name;      /* NULL for a mechanism, or if unknown */
 	u64 operations, sites;
 	u64 buckets[BUCKETS];
-	char storage[];
 };
 
 struct table {
@@ -96,7 +95,7 @@ static struct row *find_row(struct table *table, const char *mechanism, const ch
 		return NULL;
 	row->mechanism = mechanism;
 	if (key.name)
-		row->name = memcpy(row->storage, key.name, strlen(key.name) + 1);
+		row->name = memcpy(row + 1, key.name, strlen(key.name) + 1);
 	if (vector_reserve(&table->rows, 1) || !tsearch(row, &table->tree, by_name)) {
 		free(row);
 		return NULL;

@@ -75,6 +75,7 @@ static void send_symbols(const char *module, const struct symbol *symbols, size_
 	event.symbols.items = symbols;
 	event.symbols.count = count;
 	send(EVENT_SYMBOLS);
+	event.symbols.items = NULL;
 }
 
 static void send_baseline(void)
