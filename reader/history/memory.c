@@ -127,28 +127,31 @@ int memory_write(struct memory *memory, u64 addr, const void *bytes, size_t len)
 	return 0;
 }
 
-/* Most pokes are one instruction, for which a call would cost more than the copy. */
-static inline void copy(u8 *to, const u8 *from, size_t len)
-{
-	if (len == 5)
-		memcpy(to, from, 5);
-	else if (len == 4)
-		memcpy(to, from, 4);
-	else if (len == 2)
-		memcpy(to, from, 2);
-	else
-		memmove(to, from, len);
-}
-
-void memory_patch(struct memory *memory, u64 addr, const void *bytes, size_t len)
+static __attribute__((noinline)) void patch_pages(struct memory *memory, u64 addr, const u8 *bytes,
+						  size_t len)
 {
 	for (size_t done = 0, part; done < len; done += part, addr += part) {
 		u8 *to = find_byte(memory, addr);
 
 		part = part_in_page(addr, len - done);
 		if (to)
-			copy(to, (const u8 *)bytes + done, part);
+			memmove(to, bytes + done, part);
 	}
+}
+
+/* Replay spends its time here, and nearly always on one instruction within one page. */
+void memory_patch(struct memory *memory, u64 addr, const void *bytes, size_t len)
+{
+	u8 *to = part_in_page(addr, len) == len ? find_byte(memory, addr) : NULL;
+
+	if (to && len == 5)
+		memcpy(to, bytes, 5);
+	else if (to && len == 4)
+		memcpy(to, bytes, 4);
+	else if (to && len == 2)
+		memcpy(to, bytes, 2);
+	else
+		patch_pages(memory, addr, bytes, len);
 }
 
 size_t memory_read(const struct memory *memory, u64 addr, void *bytes, size_t len)

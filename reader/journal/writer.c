@@ -12,7 +12,7 @@
 #include "journal/segment.h"
 #include "journal/writer.h"
 
-#define COMPRESS_MIN 256 /* bytes; below that, zstd's framing eats what it saves */
+#define COMPRESS_MIN 96 /* bytes; below that, zstd's framing eats what it saves */
 #define HUFFMAN_MIN  (16U << 10)
 
 struct block {
