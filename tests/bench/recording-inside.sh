@@ -49,7 +49,6 @@ measure() {
 with_textpoke() {
 	rm -f "$2.journal"
 	start_recording "$2"
-	nap 5
 	grown=$(stat -c %s "$2.journal")
 	measure "$1" "$2" "$(<"$2.pid")"
 	end_job "$2"

@@ -68,7 +68,7 @@ end_job() {
 # start_recording NAME [OPTION...] writes NAME.journal.
 start_recording() {
 	spawn "$1" textpoke record -o "$1.journal" "${@:2}"
-	await_job "$1" test -e "$1.journal"
+	await_job "$1" says "$1.err" "recording in"
 }
 
 # start_daemon DIRECTORY [OPTION...]
