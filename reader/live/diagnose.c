@@ -196,7 +196,10 @@ static void explain_signature(struct diagnoses *found)
 	mend(add(found, "signature",
 		 "the kernel rejected the module's signature: under Secure Boot or lockdown it loads only what a trusted key has signed"),
 	     "%smokutil --import %s\nreboot, choose 'Enroll MOK', and give the password that you set",
-	     exists(key) ? "" : "rebuild the module with DKMS 3, which signs it\n", key);
+	     exists(key) ?
+		     "" :
+		     "install DKMS 3 and openssl, which sign modules, and reinstall textpoke\n",
+	     key);
 }
 
 static void explain_not_loaded(struct diagnoses *found, int err)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck disable=SC2016,SC2034,SC2154
+# shellcheck disable=SC2034,SC2154
 #
 # Compiling is slow under emulation, so whatever compiles runs natively in the
 # guest's own root or disk.  Modules are loaded only in the booted guest.
@@ -12,7 +12,7 @@ version=$(<"$top/VERSION")
 # Shared by all the tests; a root that runs natively sees it as /mnt.
 work=$BATS_SUITE_TMPDIR
 disk=$BATS_FILE_TMPDIR/disk
-export TEXTPOKE_VM=$top/build/packages/vm
+export TEXTPOKE_VM=$top/build/packages/vm TEXTPOKE_TIMEOUT=600
 
 native_shell=(env HOME=/root PATH=/media:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 	DEBIAN_FRONTEND=noninteractive INITRD=No LC_ALL=C.UTF-8 bash -exo pipefail -c)
@@ -49,9 +49,11 @@ on_disk() {
 		in_root "${@:2}"' - "$top" "$disk" "${native_mounts[@]}" -- "${native_shell[@]}" "$1"
 }
 
-# boot [OPTION]... GUEST
+# boot [OPTION]... GUEST: systemd's limits on time are not meant for emulation.
 boot() {
-	"$top/scripts/guest" start --systemd --disk "$disk.qcow2" "$@"
+	"$top/scripts/guest" start --systemd --disk "$disk.qcow2" \
+		--append 'systemd.default_timeout_start_sec=0 systemd.show_status=0' \
+		--append 'systemd.mask=getty.target' "$@"
 }
 
 guest() {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2154
 #
 # The life of one machine, in order: the packages are installed, it runs, it
 # gets a newer kernel, and they are purged.
