@@ -78,9 +78,9 @@ static __always_inline unsigned long find_code(unsigned long alias)
 	return 0;
 }
 
-static void on_page_lookup(const unsigned long *args)
+static void on_page_lookup(struct pt_regs *regs)
 {
-	__this_cpu_write(last_asked, args[0]);
+	__this_cpu_write(last_asked, argument(regs, 0));
 }
 
 /* New code */
@@ -95,47 +95,47 @@ static void begin_fresh(unsigned long addr, unsigned long size, enum textpoke_me
 		cause_claim(CLAIM_FRESH, &claim);
 }
 
-static void on_bpf_copy(const unsigned long *args)
+static void on_bpf_copy(struct pt_regs *regs)
 {
-	begin_fresh(args[0], args[2], TEXTPOKE_BPF);
+	begin_fresh(argument(regs, 0), argument(regs, 2), TEXTPOKE_BPF);
 }
 
-static void on_bpf_invalidate(const unsigned long *args)
+static void on_bpf_invalidate(struct pt_regs *regs)
 {
-	report_poisoning(args[0], args[1], AARCH64_BREAK_FAULT);
+	report_poisoning(argument(regs, 0), argument(regs, 1), AARCH64_BREAK_FAULT);
 }
 
 /* Only register_kprobe() asks this, and it is the last to show the address. */
-static void on_probe_check(const unsigned long *args)
+static void on_probe_check(struct pt_regs *regs)
 {
-	claim_slot(args[0]);
+	claim_slot(argument(regs, 0));
 }
 
 /* Not every probe has a slot: the kernel simulates some instructions. */
-static void on_slot_wanted(const unsigned long *args)
+static void on_slot_wanted(struct pt_regs *regs)
 {
 	slot.task = current;
 	slot.unreported_page = false;
 }
 
 /* Older kernels map this page executable from the start, and never call set_memory_x(). */
-static void on_slot_page(const unsigned long *args)
+static void on_slot_page(struct pt_regs *regs)
 {
 	slot.unreported_page = true;
 }
 
-static void on_set_executable(const unsigned long *args)
+static void on_set_executable(struct pt_regs *regs)
 {
 	if (READ_ONCE(slot.task) == current)
 		slot.unreported_page = false;
-	on_executable(args);
+	on_executable(regs);
 }
 
 static void begin_slot(unsigned long addr)
 {
 	WRITE_ONCE(slot.task, NULL);
 	if (slot.unreported_page)
-		on_executable((const unsigned long[]){ addr & PAGE_MASK, 1 });
+		report_executable(addr & PAGE_MASK, PAGE_SIZE);
 	begin_fresh(addr, SLOT_SIZE, TEXTPOKE_KPROBE);
 }
 
@@ -158,19 +158,18 @@ static bool report_if_fresh(unsigned long addr, const void *src, size_t len)
 static bool report_if_key(struct word word)
 {
 	struct textpoke_site site = { .addr = word.addr };
-	struct cause cause;
 
-	if (!cause_of_key(&site, 1, &cause))
+	if (!cause_count_key_sites(&site, 1))
 		return false;
-	gather_word(&cause, word);
+	gather_word(cause_key(), word);
 	if (cause_key_is_done())
 		gather_flush();
 	return true;
 }
 
-static void on_stop_machine(const unsigned long *args)
+static void on_stop_machine(struct pt_regs *regs)
 {
-	if (args[0] != patch_when_stopped)
+	if (argument(regs, 0) != patch_when_stopped)
 		return;
 	prober = cause_of(TEXTPOKE_KPROBE, TEXTPOKE_NO_ACTION, 0);
 	prober.op = cause_new_op();
@@ -239,10 +238,10 @@ static __always_inline void take_literal(unsigned long addr, u64 old, u64 new)
 		take_word(addr + WORD, upper_32_bits(old), upper_32_bits(new));
 }
 
-static void on_write(const unsigned long *args)
+static void on_write(struct pt_regs *regs)
 {
-	unsigned long alias = args[0], len = args[2], addr;
-	const void *src = (void *)args[1];
+	unsigned long alias = argument(regs, 0), len = argument(regs, 2), addr;
+	const void *src = (void *)argument(regs, 1);
 
 	if ((alias & PAGE_MASK) != __fix_to_virt(FIX_TEXT_POKE0))
 		return;
@@ -262,23 +261,23 @@ static void on_write(const unsigned long *args)
 }
 
 /* A key can be flipped in the midst of what ftrace does, by the same task. */
-static void on_key(const unsigned long *args)
+static void on_key(struct pt_regs *regs)
 {
 	gather_flush();
-	on_key_update(args);
+	on_key_update(regs);
 }
 
 /*
  * To point a BPF program at a distant trampoline, older kernels make its page
  * writable, store the address after its PLT, and protect the page again.
  */
-static void on_set_read_only(const unsigned long *args)
+static void on_set_read_only(struct pt_regs *regs)
 {
-	unsigned long page = args[0], addr, end;
+	unsigned long page = argument(regs, 0), addr, end;
 	struct claim poke;
 	u64 code;
 
-	if ((int)args[1] != 1 || !arch_is_executable(page, &end) ||
+	if ((int)argument(regs, 1) != 1 || !arch_is_executable(page, &end) ||
 	    !cause_find(CLAIM_RANGE, &poke) || poke.cause.mechanism != TEXTPOKE_BPF ||
 	    poke.cause.action != TEXTPOKE_UPDATED)
 		return;

@@ -160,7 +160,7 @@ int barrier_wait(struct textpoke_barrier *barrier)
 	u64 ticket;
 
 	barrier->settled = stream_seq();
-	/* Pairs with stream.c's stamp(): a record's expectation is noted before it. */
+	/* Pairs with take_stamp(): a record's expectation is noted before it. */
 	smp_mb();
 	raw_spin_lock_irq(&lock);
 	ticket = last_ticket;

@@ -16,7 +16,7 @@ struct claimant {
 };
 
 /*
- * Guards all below.  It is an arch_spinlock_t because lockdep takes a kprobe's
+ * Guards the claimants.  It is an arch_spinlock_t because lockdep takes a kprobe's
  * breakpoint for an NMI; but no hook can run inside another.
  */
 static arch_spinlock_t lock = __ARCH_SPIN_LOCK_UNLOCKED;
@@ -25,7 +25,11 @@ static struct claimant claimants[NR_CLAIMANTS];
 static LIST_HEAD(recent); /* the latest first */
 static unsigned int nr_claimants;
 
-/* The kernel updates one key at a time. */
+/*
+ * The kernel updates one key at a time, and this needs no lock of ours.  Only a
+ * site that the update has queued can match @next.  Whoever finds that has seen
+ * the claim, and holds the lock that the update needs in order to end.
+ */
 static struct {
 	struct cause cause;
 	struct jump_entry *entry, *stop;
@@ -41,18 +45,15 @@ u64 cause_new_op(void)
 }
 
 /* Finds the first site, from @entry on, that the update will patch. */
-static __always_inline void seek_site(struct jump_entry *entry)
+static __always_inline unsigned long seek_site(struct jump_entry **entry)
 {
-	key_update.next = 0;
-	for (; entry < key_update.stop; entry++) {
-		if ((unsigned long)jump_entry_key(entry) != key_update.cause.addr)
+	for (; *entry < key_update.stop; ++*entry) {
+		if ((unsigned long)jump_entry_key(*entry) != key_update.cause.addr)
 			break;
-		if (key_update.init || !jump_entry_is_init(entry)) {
-			key_update.next = jump_entry_code(entry);
-			break;
-		}
+		if (likely(!jump_entry_is_init(*entry)) || key_update.init)
+			return jump_entry_code(*entry);
 	}
-	key_update.entry = entry;
+	return 0;
 }
 
 void cause_claim_key(struct static_key *key, struct jump_entry *entry, struct jump_entry *stop,
@@ -61,32 +62,40 @@ void cause_claim_key(struct static_key *key, struct jump_entry *entry, struct ju
 	enum textpoke_action action = atomic_read(&key->enabled) ? TEXTPOKE_ON : TEXTPOKE_OFF;
 	struct cause *cause = &key_update.cause;
 
-	arch_spin_lock(&lock);
 	/* One update comes here once for each module that uses the key. */
-	if (cause->addr != (unsigned long)key || cause->action != action ||
+	if (cause->action != action || cause->addr != (unsigned long)key ||
 	    cause->tid != current->pid) {
-		*cause = cause_of(TEXTPOKE_JUMP_LABEL, action, (unsigned long)key);
+		cause_set(cause, TEXTPOKE_JUMP_LABEL, action, (unsigned long)key);
 		cause->op = cause_new_op();
 	}
 	key_update.stop = stop;
 	key_update.init = init;
-	seek_site(entry);
-	arch_spin_unlock(&lock);
+	WRITE_ONCE(key_update.next, seek_site(&entry));
+	key_update.entry = entry;
 }
 
-unsigned int cause_of_key(const struct textpoke_site *sites, unsigned int count,
-			  struct cause *cause)
+unsigned int cause_count_key_sites(const struct textpoke_site *sites, unsigned int count)
 {
-	unsigned int i;
+	unsigned long next = READ_ONCE(key_update.next);
+	struct jump_entry *entry;
+	unsigned int i = 0;
 
-	arch_spin_lock(&lock);
 	/* A match shows that the update is under way, so that its table is there to read. */
-	for (i = 0; i < count && sites[i].addr == key_update.next; i++)
-		seek_site(key_update.entry + 1);
-	if (i)
-		*cause = key_update.cause;
-	arch_spin_unlock(&lock);
+	if (sites[0].addr != next)
+		return 0;
+	entry = key_update.entry;
+	do {
+		entry++;
+		next = seek_site(&entry);
+	} while (++i < count && sites[i].addr == next);
+	key_update.entry = entry;
+	WRITE_ONCE(key_update.next, next);
 	return i;
+}
+
+const struct cause *cause_key(void)
+{
+	return &key_update.cause;
 }
 
 bool cause_key_is_done(void)
@@ -217,7 +226,7 @@ void cause_forget(void)
 	arch_spin_lock(&lock);
 	INIT_LIST_HEAD(&recent);
 	nr_claimants = 0;
-	memset(&key_update, 0, sizeof(key_update));
+	WRITE_ONCE(key_update.next, 0);
 	arch_spin_unlock(&lock);
 	local_irq_restore(flags);
 }

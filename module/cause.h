@@ -11,32 +11,30 @@
 #include <linux/jump_label.h>
 #include <linux/sched.h>
 
+#include "cause_types.h"
 #include "textpoke_uapi.h"
 
-struct cause {
-	u64 op;
-	unsigned long addr; /* see enum textpoke_mechanism */
-	const char *name;
-	u32 pid, tid;
-	char comm[TASK_COMM_LEN];
-	u8 mechanism, action;
-	bool kthread;
-};
+/* Makes it a cause for the current task, in no operation yet. */
+static inline void cause_set(struct cause *cause, enum textpoke_mechanism mechanism,
+			     enum textpoke_action action, unsigned long addr)
+{
+	cause->op = 0;
+	cause->addr = addr;
+	cause->name = NULL;
+	cause->pid = current->tgid;
+	cause->tid = current->pid;
+	memcpy(cause->comm, current->comm, sizeof(cause->comm));
+	cause->mechanism = mechanism;
+	cause->action = action;
+	cause->kthread = current->flags & PF_KTHREAD;
+}
 
-/* A cause for the current task, in no operation yet. */
 static inline struct cause cause_of(enum textpoke_mechanism mechanism, enum textpoke_action action,
 				    unsigned long addr)
 {
-	struct cause cause = {
-		.addr = addr,
-		.pid = current->tgid,
-		.tid = current->pid,
-		.mechanism = mechanism,
-		.action = action,
-		.kthread = current->flags & PF_KTHREAD,
-	};
+	struct cause cause;
 
-	memcpy(cause.comm, current->comm, sizeof(cause.comm));
+	cause_set(&cause, mechanism, action, addr);
 	return cause;
 }
 
@@ -45,12 +43,12 @@ u64 cause_new_op(void);
 /*
  * A static key's sites.  They are queued one by one, and whichever task patches
  * next may write them, so they are known by their addresses.  Returns how many
- * of @sites, from the first, are the key's.
+ * of @sites, from the first, are the key's; its cause lasts until they are written.
  */
 void cause_claim_key(struct static_key *key, struct jump_entry *entry, struct jump_entry *stop,
 		     bool init);
-unsigned int cause_of_key(const struct textpoke_site *sites, unsigned int count,
-			  struct cause *cause);
+unsigned int cause_count_key_sites(const struct textpoke_site *sites, unsigned int count);
+const struct cause *cause_key(void);
 bool cause_key_is_done(void);
 
 /* Each task has one claim of each type, which the next one replaces. */

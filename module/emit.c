@@ -22,38 +22,28 @@ static noinline void publish_with_stack(struct draft *draft)
 	while (skip < count && within_module(frames[skip], THIS_MODULE))
 		skip++;
 	draft->frames = frames + skip;
-	draft->header.frames = min_t(unsigned int, count - skip, TEXTPOKE_MAX_FRAMES);
+	draft->nr_frames = min_t(unsigned int, count - skip, TEXTPOKE_MAX_FRAMES);
 	stream_publish(draft);
 }
 
-static void emit(const struct cause *cause, enum textpoke_type type, const void *body, size_t size,
-		 unsigned int changes)
+static __always_inline void emit(const struct cause *cause, enum textpoke_type type,
+				 const void *body, size_t size, unsigned int changes)
 {
 	struct draft draft = {
-		.header = {
-			.type = type,
-			.flags = cause->kthread ? TEXTPOKE_RECORD_KTHREAD : 0,
-			.name_size = cause->name ? strnlen(cause->name, TEXTPOKE_NAME_LEN) : 0,
-			.body_size = size,
-			.cpu = raw_smp_processor_id(),
-			.op = cause->op,
-			.cause = cause->addr,
-			.pid = cause->pid,
-			.tid = cause->tid,
-			.mechanism = cause->mechanism,
-			.action = cause->action,
-		},
+		.cause = cause,
 		.body = body,
-		.name = cause->name,
+		.body_size = size,
 		.changes = changes,
+		.type = type,
 	};
 
-	memcpy(draft.header.comm, cause->comm, sizeof(draft.header.comm));
+	if (cause->name)
+		draft.name_size = strnlen(cause->name, TEXTPOKE_NAME_LEN);
 	if (type != TEXTPOKE_SITES)
 		arch_flush();
 
 	/* If we write another task's sites, our stack says nothing of them. */
-	if (unlikely(stream_wants_stacks()) && changes && cause->tid == current->pid)
+	if (unlikely(READ_ONCE(stream_stack_readers)) && changes && cause->tid == current->pid)
 		publish_with_stack(&draft);
 	else
 		stream_publish(&draft);

@@ -16,9 +16,10 @@
 /* No kprobe displaces more than this from its address on. */
 #define PROBE_SIZE 5
 
-void on_key_update(const unsigned long *args)
+void on_key_update(struct pt_regs *regs)
 {
-	cause_claim_key((void *)args[0], (void *)args[1], (void *)args[2], (u8)args[3]);
+	cause_claim_key((void *)argument(regs, 0), (void *)argument(regs, 1),
+			(void *)argument(regs, 2), (u8)argument(regs, 3));
 }
 
 void claim_range(struct cause cause, unsigned long addr, unsigned long size)
@@ -115,13 +116,11 @@ static void report_pages(unsigned long addr, unsigned long size, struct cause *c
 	}
 }
 
-void on_executable(const unsigned long *args)
+void report_executable(unsigned long addr, unsigned long size)
 {
 	struct cause cause = cause_of(TEXTPOKE_OTHER, TEXTPOKE_NO_ACTION, 0);
-	unsigned long addr = args[0], size = (unsigned long)(int)args[1] << PAGE_SHIFT, end;
+	unsigned long end;
 
-	if ((int)args[1] <= 0)
-		return;
 	if (size == PAGE_SIZE && arch_is_executable(addr, &end) && code_report_again(&cause, addr))
 		return;
 
@@ -131,9 +130,17 @@ void on_executable(const unsigned long *args)
 	code_report_image(&cause, addr, size);
 }
 
-static void on_vfree(const unsigned long *args)
+void on_executable(struct pt_regs *regs)
 {
-	unsigned long addr = args[0], size;
+	int pages = argument(regs, 1);
+
+	if (pages > 0)
+		report_executable(argument(regs, 0), (unsigned long)pages << PAGE_SHIFT);
+}
+
+static void on_vfree(struct pt_regs *regs)
+{
+	unsigned long addr = argument(regs, 0), size;
 	struct claim scope;
 	struct cause cause;
 
@@ -178,24 +185,24 @@ static void leave_ftrace(void)
 	cause_release(CLAIM_SCOPE);
 }
 
-static bool on_ftrace_startup(const unsigned long *args)
+static bool on_ftrace_startup(struct pt_regs *regs)
 {
-	return enter_ftrace((void *)args[0], TEXTPOKE_ON);
+	return enter_ftrace((void *)argument(regs, 0), TEXTPOKE_ON);
 }
 
-static bool on_ftrace_shutdown(const unsigned long *args)
+static bool on_ftrace_shutdown(struct pt_regs *regs)
 {
-	return enter_ftrace((void *)args[0], TEXTPOKE_OFF);
+	return enter_ftrace((void *)argument(regs, 0), TEXTPOKE_OFF);
 }
 
-static bool on_ftrace_filter(const unsigned long *args)
+static bool on_ftrace_filter(struct pt_regs *regs)
 {
-	bool remove = (int)args[2];
+	bool remove = (int)argument(regs, 2);
 
-	return enter_ftrace((void *)args[0], remove ? TEXTPOKE_OFF : TEXTPOKE_ON);
+	return enter_ftrace((void *)argument(regs, 0), remove ? TEXTPOKE_OFF : TEXTPOKE_ON);
 }
 
-static bool on_ftrace_update(const unsigned long *args)
+static bool on_ftrace_update(struct pt_regs *regs)
 {
 	return enter_ftrace(NULL, TEXTPOKE_UPDATED);
 }
@@ -212,9 +219,9 @@ void claim_slot(unsigned long probed)
 	claim_code(cause_of(TEXTPOKE_KPROBE, TEXTPOKE_PREPARED, probed), TEXTPOKE_KIND_INSN_SLOT);
 }
 
-void on_kprobe_prepare(const unsigned long *args)
+void on_kprobe_prepare(struct pt_regs *regs)
 {
-	claim_slot((unsigned long)((struct kprobe *)args[0])->addr);
+	claim_slot((unsigned long)((struct kprobe *)argument(regs, 0))->addr);
 }
 
 static void claim_probe(unsigned long probe, enum textpoke_action action)
@@ -224,61 +231,62 @@ static void claim_probe(unsigned long probe, enum textpoke_action action)
 	claim_range(cause, cause.addr, PROBE_SIZE);
 }
 
-void on_kprobe_arm(const unsigned long *args)
+void on_kprobe_arm(struct pt_regs *regs)
 {
-	claim_probe(args[0], TEXTPOKE_ARMED);
+	claim_probe(argument(regs, 0), TEXTPOKE_ARMED);
 }
 
-void on_kprobe_disarm(const unsigned long *args)
+void on_kprobe_disarm(struct pt_regs *regs)
 {
-	claim_probe(args[0], TEXTPOKE_DISARMED);
+	claim_probe(argument(regs, 0), TEXTPOKE_DISARMED);
 }
 
-static void on_kprobe_disable(const unsigned long *args)
+static void on_kprobe_disable(struct pt_regs *regs)
 {
-	struct cause cause = cause_of_probe(args[0], TEXTPOKE_DISARMED);
+	struct cause cause = cause_of_probe(argument(regs, 0), TEXTPOKE_DISARMED);
 
 	emit_request(&cause);
 }
 
-static void on_slot_free(const unsigned long *args)
+static void on_slot_free(struct pt_regs *regs)
 {
 	struct cause cause = cause_of(TEXTPOKE_KPROBE, TEXTPOKE_FREED, 0);
 
-	emit_region_del(&cause, args[1], 1, TEXTPOKE_KIND_INSN_SLOT);
+	emit_region_del(&cause, argument(regs, 1), 1, TEXTPOKE_KIND_INSN_SLOT);
 }
 
 #ifdef CONFIG_OPTPROBES
 static_assert(offsetof(struct optimized_kprobe, kp) == 0);
 
-static void on_optprobe_prepare(const unsigned long *args)
+static void on_optprobe_prepare(struct pt_regs *regs)
 {
-	claim_code(cause_of_probe(args[0], TEXTPOKE_PREPARED), TEXTPOKE_KIND_OPTINSN_SLOT);
+	claim_code(cause_of_probe(argument(regs, 0), TEXTPOKE_PREPARED),
+		   TEXTPOKE_KIND_OPTINSN_SLOT);
 }
 
-static void on_optimise(const unsigned long *args)
+static void on_optimise(struct pt_regs *regs)
 {
 	struct claim claim = { .cause = cause_of(TEXTPOKE_KPROBE, TEXTPOKE_OPTIMISED, 0) };
 	struct list_head *link;
 
-	list_for_each(link, (struct list_head *)args[0])
+	list_for_each(link, (struct list_head *)argument(regs, 0))
 		claim.count++;
 	if (claim.count)
 		cause_claim(CLAIM_NEXT, &claim);
 }
 
-static void on_unoptimise(const unsigned long *args)
+static void on_unoptimise(struct pt_regs *regs)
 {
-	claim_probe(args[0], TEXTPOKE_UNOPTIMISED);
+	claim_probe(argument(regs, 0), TEXTPOKE_UNOPTIMISED);
 }
 #endif
 
 /* BPF */
 
 #ifdef CONFIG_BPF_JIT
-static void on_bpf_compile(const unsigned long *args)
+static void on_bpf_compile(struct pt_regs *regs)
 {
-	const struct bpf_prog *prog = (void *)args[JIT_PROGRAM_ARGUMENT];
+	const struct bpf_prog *prog = (void *)argument(regs, JIT_PROGRAM_ARGUMENT);
 	struct cause cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_LOADED, 0);
 
 	/* The functions of a larger program are all called "F" at this stage. */
@@ -289,19 +297,19 @@ static void on_bpf_compile(const unsigned long *args)
 	claim_code(cause, TEXTPOKE_KIND_BPF_JIT);
 }
 
-static void on_bpf_poke(const unsigned long *args)
+static void on_bpf_poke(struct pt_regs *regs)
 {
 	cause_claim(CLAIM_RANGE, &(struct claim){
 					 .cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_UPDATED, 0),
-					 .addr = args[0],
+					 .addr = argument(regs, 0),
 					 .size = 2 * MCOUNT_INSN_SIZE,
 				 });
 }
 
 /* A program gets its name after its code is written, and a trampoline before. */
-static void on_bpf_name(const unsigned long *args)
+static void on_bpf_name(struct pt_regs *regs)
 {
-	const struct bpf_ksym *ksym = (void *)args[0];
+	const struct bpf_ksym *ksym = (void *)argument(regs, 0);
 	struct cause cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_LOADED, 0);
 	struct textpoke_region region = { .addr = ksym->start, .size = ksym->end - ksym->start };
 	unsigned long end;

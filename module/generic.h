@@ -4,18 +4,20 @@
 #define TEXTPOKE_GENERIC_H
 
 #include "cause.h"
+#include "hook.h"
 
 /* For __jump_label_update(), which is hot enough to lead a table. */
-void on_key_update(const unsigned long *args);
+void on_key_update(struct pt_regs *regs);
 
 /* For set_memory_x() and its like: an address, and a number of pages. */
-void on_executable(const unsigned long *args);
+void on_executable(struct pt_regs *regs);
+void report_executable(unsigned long addr, unsigned long size);
 
 /* For arch_prepare_kprobe(), arch_arm_kprobe() and arch_disarm_kprobe(), where they can be hooked.
  */
-void on_kprobe_prepare(const unsigned long *args);
-void on_kprobe_arm(const unsigned long *args);
-void on_kprobe_disarm(const unsigned long *args);
+void on_kprobe_prepare(struct pt_regs *regs);
+void on_kprobe_arm(struct pt_regs *regs);
+void on_kprobe_disarm(struct pt_regs *regs);
 
 /* The next slot that the task fills is for a probe at that address. */
 void claim_slot(unsigned long probed);

@@ -23,7 +23,9 @@
 #define MAX_RETURNS 128
 
 struct point {
-	unsigned long addr; /* 0 if not in use */
+	unsigned long addr;   /* 0 if not in use */
+	unsigned long traced; /* the same, if attached through ftrace */
+	void (*enter)(struct pt_regs *regs);
 	const struct hook *hook;
 	enum textpoke_attachment attachment;
 	bool breakpoint; /* a kprobe here is one, and no ftrace callback */
@@ -33,7 +35,7 @@ struct point {
 	struct kretprobe return_probe;
 };
 
-static struct point points[MAX_HOOKS];
+static struct point points[MAX_HOOKS + 1]; /* the last stays empty */
 static unsigned int nr_points;
 static bool by_kprobe, ops_registered;
 static const char *bad_hook;
@@ -44,21 +46,11 @@ static u64 checked_at;
 
 #define for_each_hook(point) for (point = points; point < points + nr_points; point++)
 
-#define ARGUMENTS(get, regs) \
-	((const unsigned long[]){ get(regs, 0), get(regs, 1), get(regs, 2), get(regs, 3) })
-
 static int refuse(const struct point *point, const char *what, int err)
 {
 	bad_hook = point->hook->symbol;
 	pr_err("hook %s %s (error %d)\n", bad_hook, what, err);
 	return err;
-}
-
-static __always_inline void enter(struct point *point, const unsigned long *args)
-{
-	if (unlikely(!point->fired))
-		point->fired = true;
-	point->hook->enter(args);
 }
 
 static void textpoke_hook(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
@@ -67,14 +59,14 @@ static void textpoke_hook(unsigned long ip, unsigned long parent_ip, struct ftra
 	struct point *point;
 
 	/* The tables start with the hooks that run most. */
-	for_each_hook(point) {
-		if (ip - point->addr < ENTRY_SIZE && point->attachment == TEXTPOKE_HOOK_FTRACE) {
-			preempt_disable_notrace();
-			enter(point, ARGUMENTS(ftrace_argument, regs));
-			preempt_enable_notrace();
+	for (point = points; ip - point->traced >= ENTRY_SIZE; point++)
+		if (unlikely(!point->hook))
 			return;
-		}
-	}
+	if (unlikely(!point->fired))
+		point->fired = true;
+	preempt_disable_notrace();
+	point->enter((struct pt_regs *)regs);
+	preempt_enable_notrace();
 }
 
 static struct ftrace_ops ops = {
@@ -89,7 +81,8 @@ static int on_probe(struct kprobe *probe, struct pt_regs *regs)
 	/* A loss is reported before the changes that follow it. */
 	if (!(point->hook->flags & HOOK_MAY_MISS) && !in_nmi())
 		hooks_report_missed();
-	enter(point, ARGUMENTS(regs_get_kernel_argument, regs));
+	point->fired = true;
+	point->enter(regs);
 	return 0;
 }
 
@@ -104,7 +97,7 @@ static int on_call(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct point *point = point_of(instance);
 
-	return !(point && point->hook->call(ARGUMENTS(regs_get_kernel_argument, regs)));
+	return !(point && point->hook->call(regs));
 }
 
 static int on_return(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -287,6 +280,7 @@ static int choose_attachment(struct point *point)
 		err = fault() ?: ftrace_set_filter_ip(&ops, point->addr, 0, 0);
 	if (err && err != -EINVAL)
 		return err;
+	point->traced = err ? 0 : point->addr;
 	point->attachment = err ? TEXTPOKE_HOOK_KPROBE : TEXTPOKE_HOOK_FTRACE;
 	return 0;
 }
@@ -300,6 +294,7 @@ static int add_hook(const struct hook *hook)
 		return -E2BIG;
 	point = &points[nr_points++];
 	point->hook = hook;
+	point->enter = hook->enter;
 	if (!is_wanted(point))
 		return 0;
 

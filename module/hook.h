@@ -3,7 +3,7 @@
 #ifndef TEXTPOKE_HOOK_H
 #define TEXTPOKE_HOOK_H
 
-#include <linux/types.h>
+#include <linux/ptrace.h>
 
 #include "textpoke_uapi.h"
 
@@ -22,12 +22,15 @@
 /* Not hooked, but patched when ftrace gains or loses a user. */
 #define HOOK_BYSTANDER 0x40
 
-/* Handlers get four arguments, run with preemption off, and must call nothing that is hooked. */
+/* Of a handler's registers, only those of the function's arguments mean anything. */
+#define argument(regs, n) regs_get_kernel_argument(regs, n)
+
+/* Handlers run with preemption off, and must call nothing that is hooked. */
 struct hook {
 	const char *symbol; /* NULL ends a table */
 	unsigned int flags;
-	void (*enter)(const unsigned long *args);
-	bool (*call)(const unsigned long *args);
+	void (*enter)(struct pt_regs *regs);
+	bool (*call)(struct pt_regs *regs);
 	void (*leave)(void);
 	unsigned long *addr;
 };

@@ -46,7 +46,7 @@ struct stream {
  */
 static DEFINE_RAW_SPINLOCK(large_lock);
 static LIST_HEAD(streams);
-static unsigned int nr_stack_streams;
+unsigned int stream_stack_readers;
 
 static atomic_t nr_streams;
 static u64 first_seq;
@@ -62,11 +62,6 @@ void stream_init(void)
 u64 stream_seq(void)
 {
 	return atomic64_read(&last_seq);
-}
-
-bool stream_wants_stacks(void)
-{
-	return READ_ONCE(nr_stack_streams);
 }
 
 void stream_info(struct textpoke_info *info)
@@ -99,27 +94,60 @@ static void notify(struct stream *stream, __poll_t events)
 	}
 }
 
-static void store(struct ring *ring, const struct draft *draft)
+struct stamp {
+	u64 seq, time;
+};
+
+static noinline void store_rest(struct textpoke_record *record, const struct draft *draft)
 {
-	const struct textpoke_record *header = &draft->header;
-	struct textpoke_record *record = ring_reserve(ring, header->size);
-	size_t stack_size = header->frames * sizeof(u64);
+	size_t stack_size = draft->nr_frames * sizeof(u64);
 	u8 *body = (u8 *)(record + 1);
 
-	*record = *header;
-	memcpy(body, draft->body, header->body_size);
-	if (header->name_size)
-		memcpy(body + header->body_size, draft->name, header->name_size);
+	memcpy(body, draft->body, draft->body_size);
+	if (draft->name_size)
+		memcpy(body + draft->body_size, draft->cause->name, draft->name_size);
 	if (stack_size)
-		memcpy((u8 *)record + header->size - stack_size, draft->frames, stack_size);
-	ring_commit(ring, header->size);
+		memcpy((u8 *)record + record->size - stack_size, draft->frames, stack_size);
 }
 
-static void drop(struct stream *stream, const struct draft *draft)
+static __always_inline void store(struct ring *ring, const struct draft *draft, u32 size,
+				  struct stamp stamp)
+{
+	struct textpoke_record *record = ring_reserve(ring, size);
+	const struct cause *cause = draft->cause;
+
+	record->size = size;
+	record->type = draft->type;
+	record->flags = cause->kthread ? TEXTPOKE_RECORD_KTHREAD : 0;
+	record->frames = draft->nr_frames;
+	record->name_size = draft->name_size;
+	record->body_size = draft->body_size;
+	record->cpu = smp_processor_id();
+	record->seq = stamp.seq;
+	record->time = stamp.time;
+	record->op = cause->op;
+	record->cause = cause->addr;
+	record->pid = cause->pid;
+	record->tid = cause->tid;
+	memcpy(record->comm, cause->comm, sizeof(record->comm));
+	record->mechanism = cause->mechanism;
+	record->action = cause->action;
+	memset(record->reserved, 0, sizeof(record->reserved));
+
+	/* Most records are of one site, and a copy of known size is a few moves. */
+	if (size == sizeof(*record) + sizeof(struct textpoke_site) &&
+	    draft->body_size == sizeof(struct textpoke_site))
+		memcpy(record + 1, draft->body, sizeof(struct textpoke_site));
+	else
+		store_rest(record, draft);
+	ring_commit(ring, size);
+}
+
+static void drop(struct stream *stream, const struct draft *draft, u64 time)
 {
 	if (!stream->overflowed) {
 		stream->lost = (struct textpoke_lost){
-			.since = draft->header.time,
+			.since = time,
 			.reason = TEXTPOKE_LOST_OVERFLOW,
 		};
 		WRITE_ONCE(stream->overflowed, true);
@@ -130,63 +158,64 @@ static void drop(struct stream *stream, const struct draft *draft)
 	atomic64_add(draft->changes, &nr_dropped);
 }
 
-static void stamp(struct draft *draft)
+static __always_inline struct stamp take_stamp(void)
 {
 	/* A full barrier, which pairs with the one in stream_start(). */
-	draft->header.seq = atomic64_inc_return(&last_seq);
-	draft->header.time = local_clock();
-	atomic64_add(draft->changes, &nr_changes);
+	u64 seq = atomic64_inc_return(&last_seq);
+
+	return (struct stamp){ seq, local_clock() };
 }
 
-static bool publish_small(struct draft *draft)
+static __always_inline bool publish_small(const struct draft *draft, u32 size)
 {
 	unsigned int cpu = smp_processor_id();
 	struct stream *stream;
+	struct stamp stamp;
 
-	if (draft->header.size > SMALL_RECORD)
+	if (size > SMALL_RECORD)
 		return false;
 	list_for_each_entry_rcu(stream, &streams, link, true)
-		if (READ_ONCE(stream->overflowed) ||
-		    !ring_has_room(&stream->small[cpu], draft->header.size))
+		if (READ_ONCE(stream->overflowed) || !ring_has_room(&stream->small[cpu], size))
 			return false;
 
 	/* A stream that has joined the list since has had nothing from this CPU. */
-	stamp(draft);
+	stamp = take_stamp();
 	list_for_each_entry_rcu(stream, &streams, link, true) {
-		store(&stream->small[cpu], draft);
+		store(&stream->small[cpu], draft, size, stamp);
 		notify(stream, EPOLLIN);
 	}
 	return true;
 }
 
-static void publish_large(struct draft *draft)
+static noinline void publish_large(const struct draft *draft, u32 size)
 {
 	struct stream *stream;
+	struct stamp stamp;
 
 	raw_spin_lock(&large_lock);
-	stamp(draft);
+	stamp = take_stamp();
 	list_for_each_entry(stream, &streams, link) {
-		if (!stream->overflowed && ring_has_room(&stream->large, draft->header.size))
-			store(&stream->large, draft);
+		if (!stream->overflowed && ring_has_room(&stream->large, size))
+			store(&stream->large, draft, size, stamp);
 		else
-			drop(stream, draft);
+			drop(stream, draft, stamp.time);
 		notify(stream, large_ring_events(stream));
 	}
 	raw_spin_unlock(&large_lock);
 }
 
-void stream_publish(struct draft *draft)
+void stream_publish(const struct draft *draft)
 {
-	struct textpoke_record *header = &draft->header;
+	u32 size = ALIGN(sizeof(struct textpoke_record) + draft->body_size + draft->name_size, 8) +
+		   draft->nr_frames * sizeof(u64);
 	unsigned long flags;
 
-	header->size = ALIGN(sizeof(*header) + header->body_size + header->name_size, 8) +
-		       header->frames * sizeof(u64);
+	atomic64_add(draft->changes, &nr_changes);
 
 	/* This makes us the small rings' only producer, and an RCU reader. */
 	local_irq_save(flags);
-	if (!publish_small(draft))
-		publish_large(draft);
+	if (!publish_small(draft, size))
+		publish_large(draft, size);
 	local_irq_restore(flags);
 }
 
@@ -301,10 +330,10 @@ u64 stream_start(struct stream *stream)
 {
 	raw_spin_lock_irq(&large_lock);
 	list_add_tail_rcu(&stream->link, &streams);
-	WRITE_ONCE(nr_stack_streams, nr_stack_streams + stream->stacks);
+	WRITE_ONCE(stream_stack_readers, stream_stack_readers + stream->stacks);
 	raw_spin_unlock_irq(&large_lock);
 
-	/* Pairs with stamp(): whoever takes a later number finds us on the list. */
+	/* Pairs with take_stamp(): whoever takes a later number finds us on the list. */
 	smp_mb();
 	return stream_seq();
 }
@@ -314,7 +343,7 @@ void stream_destroy(struct stream *stream)
 	if (!list_empty(&stream->link)) {
 		raw_spin_lock_irq(&large_lock);
 		list_del_rcu(&stream->link);
-		WRITE_ONCE(nr_stack_streams, nr_stack_streams - stream->stacks);
+		WRITE_ONCE(stream_stack_readers, stream_stack_readers - stream->stacks);
 		raw_spin_unlock_irq(&large_lock);
 		synchronize_rcu();
 		irq_work_sync(&stream->waker);

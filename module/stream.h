@@ -5,18 +5,22 @@
 
 #include <linux/poll.h>
 
+#include "cause_types.h"
 #include "textpoke_uapi.h"
 
 struct stream;
 
-/* A record in pieces.  stream_publish() fills in size, seq and time. */
+/* A record in pieces. */
 struct draft {
-	struct textpoke_record header;
+	const struct cause *cause;
 	const void *body;
-	const char *name;
 	const unsigned long *frames;
-	u32 changes;
+	u32 body_size, changes;
+	u8 type, nr_frames, name_size;
 };
+
+/* How many readers want stacks. */
+extern unsigned int stream_stack_readers;
 
 void stream_init(void);
 
@@ -32,10 +36,9 @@ __poll_t stream_poll(struct stream *stream, struct file *file, poll_table *table
 int stream_resume(struct stream *stream, struct textpoke_resume *resume);
 
 /* Any context but NMI.  Never waits for a reader. */
-void stream_publish(struct draft *draft);
+void stream_publish(const struct draft *draft);
 
 u64 stream_seq(void);
-bool stream_wants_stacks(void);
 void stream_info(struct textpoke_info *info);
 
 #endif

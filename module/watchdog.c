@@ -57,18 +57,18 @@ static void report(struct work_struct *work)
 
 static DECLARE_DELAYED_WORK(reporter, report);
 
-static bool before_switch(const unsigned long *args)
+static bool before_switch(struct pt_regs *regs)
 {
 	if (!delayed_work_pending(&reporter))
 		WRITE_ONCE(blind_since, local_clock());
 	return true;
 }
 
-static bool before_sysctl(const unsigned long *args)
+static bool before_sysctl(struct pt_regs *regs)
 {
-	bool write = (int)args[1];
+	bool write = (int)argument(regs, 1);
 
-	return write && before_switch(args);
+	return write && before_switch(regs);
 }
 
 static void after_switch(void)

@@ -48,81 +48,82 @@ static struct {
 	struct task_struct *task;
 	unsigned int syncs;
 	unsigned int count, of_key; /* the first sites may be a key's that another task queued */
-	struct cause key_cause, cause;
+	struct cause cause;
 	struct textpoke_site sites[BATCH_MAX];
 } batch;
 
-static __always_inline bool stage_site(struct textpoke_site *site, const struct queued_site *queued,
-				       unsigned long stext, bool trusted)
+/* For a site at the end of a page, and until the layout of the queue is proven. */
+static noinline bool fetch_old_bytes(struct textpoke_site *site, unsigned int len)
 {
-	unsigned long addr = stext + queued->offset;
-	unsigned int len = queued->len;
+	return len <= JCC_SIZE &&
+	       !copy_from_kernel_nofault(site->old_bytes, (void *)(unsigned long)site->addr, len);
+}
+
+static __always_inline bool stage_site(struct textpoke_site *site, const struct queued_site *queued)
+{
+	/* A probe's address can be a few bytes past its symbol. */
+	unsigned long addr = (ranges_kernel_text & PAGE_MASK) + queued->offset;
 
 	site->addr = addr;
-	if (likely(trusted && offset_in_page(addr) <= PAGE_SIZE - TEXTPOKE_SITE_MAX))
+	site->len = queued->len;
+	if (likely(offset_in_page(addr) <= PAGE_SIZE - TEXTPOKE_SITE_MAX &&
+		   !READ_ONCE(selftest_running)))
 		memcpy(site->old_bytes, (void *)addr, TEXTPOKE_SITE_MAX);
-	else if (len > JCC_SIZE || copy_from_kernel_nofault(site->old_bytes, (void *)addr, len))
+	else if (!fetch_old_bytes(site, queued->len))
 		return false;
-	site->len = len;
 
-	if (likely(len < JCC_SIZE)) {
+	if (likely(queued->len < JCC_SIZE)) {
 		memcpy(site->new_bytes, queued->text, sizeof(queued->text));
 		return true;
 	}
 	site->new_bytes[0] = JCC_FIRST;
 	memcpy(site->new_bytes + 1, queued->text, sizeof(queued->text));
-	return len == JCC_SIZE;
+	return queued->len == JCC_SIZE;
 }
 
-static bool stage_sites(const struct queued_site *queued, unsigned int count)
+static noinline void lose_batch(unsigned int count)
 {
-	/* A probe's address can be a few bytes past its symbol. */
-	unsigned long stext = ranges_kernel_text & PAGE_MASK;
-	bool trusted = !READ_ONCE(selftest_running);
+	WRITE_ONCE(batch.task, NULL);
+	emit_lost(TEXTPOKE_LOST_MISSED, count, local_clock());
+}
+
+static __always_inline void stage_batch(const struct queued_site *queued, unsigned int count)
+{
 	unsigned int i;
 
-	if (count > BATCH_MAX)
-		return false;
-	for (i = 0; i < count; i++)
-		if (!stage_site(&batch.sites[i], &queued[i], stext, trusted))
-			return false;
-	return true;
-}
-
-static void stage_batch(const struct queued_site *queued, unsigned int count)
-{
 	if (!count)
 		return;
 	if (unlikely(batch.task && batch.syncs < 2))
-		emit_lost(TEXTPOKE_LOST_MISSED, batch.count, local_clock());
-	WRITE_ONCE(batch.task, NULL);
-	if (unlikely(!stage_sites(queued, count))) {
-		emit_lost(TEXTPOKE_LOST_MISSED, count, local_clock());
-		return;
-	}
+		lose_batch(batch.count);
+	if (unlikely(count > BATCH_MAX))
+		return lose_batch(count);
+	for (i = 0; i < count; i++)
+		if (unlikely(!stage_site(&batch.sites[i], &queued[i])))
+			return lose_batch(count);
 
-	batch.of_key = cause_of_key(batch.sites, count, &batch.key_cause);
-	/* Of all that patch in batches, only ftrace can do so with no hook of ours knowing. */
-	if (batch.of_key < count && !cause_of_write(batch.sites[batch.of_key].addr, &batch.cause))
-		batch.cause = cause_of(TEXTPOKE_FTRACE, TEXTPOKE_NO_ACTION, 0);
 	batch.count = count;
 	batch.syncs = 0;
 	WRITE_ONCE(batch.task, current);
+	batch.of_key = cause_count_key_sites(batch.sites, count);
+
+	/* Of all that patch in batches, only ftrace can do so with no hook of ours knowing. */
+	if (batch.of_key < count && !cause_of_write(batch.sites[batch.of_key].addr, &batch.cause))
+		cause_set(&batch.cause, TEXTPOKE_FTRACE, TEXTPOKE_NO_ACTION, 0);
 }
 
-static void on_batch(const unsigned long *args)
+static void on_batch(struct pt_regs *regs)
 {
-	stage_batch((void *)args[0], args[1]);
+	stage_batch((void *)argument(regs, 0), argument(regs, 1));
 }
 
-static void on_queue_flush(const unsigned long *args)
+static void on_queue_flush(struct pt_regs *regs)
 {
 	const struct queue *queue = (void *)kernel_queue;
 
 	stage_batch(queue->sites, queue->count);
 }
 
-static void on_sync(const unsigned long *args)
+static void on_sync(struct pt_regs *regs)
 {
 	if (READ_ONCE(batch.task) != current || !in_task())
 		return;
@@ -131,7 +132,7 @@ static void on_sync(const unsigned long *args)
 	if (batch.syncs != 2)
 		return;
 	if (batch.of_key)
-		emit_sites(&batch.key_cause, batch.sites, batch.of_key);
+		emit_sites(cause_key(), batch.sites, batch.of_key);
 	if (batch.of_key < batch.count)
 		emit_sites(&batch.cause, batch.sites + batch.of_key, batch.count - batch.of_key);
 }
@@ -143,11 +144,11 @@ static bool is_step_of_batch(unsigned long addr)
 }
 
 /* @maker is the mechanism that puts new code in place through this function. */
-static void report_copy(const unsigned long *args, enum textpoke_mechanism maker)
+static void report_copy(struct pt_regs *regs, enum textpoke_mechanism maker)
 {
 	struct cause cause = cause_of(TEXTPOKE_OTHER, TEXTPOKE_NO_ACTION, 0);
-	unsigned long addr = args[0], len = args[2];
-	const void *src = (void *)args[1];
+	unsigned long addr = argument(regs, 0), len = argument(regs, 2);
+	const void *src = (void *)argument(regs, 1);
 
 	if (report_claimed_code(addr, len, maker, &cause)) {
 		code_report_fresh(&cause, addr, src, len);
@@ -157,41 +158,41 @@ static void report_copy(const unsigned long *args, enum textpoke_mechanism maker
 	}
 }
 
-static void on_poke(const unsigned long *args)
+static void on_poke(struct pt_regs *regs)
 {
 	/* Most compilers inline these calls into the batch, but none has to. */
-	if (!is_step_of_batch(args[0]))
-		report_copy(args, TEXTPOKE_KPROBE);
+	if (!is_step_of_batch(argument(regs, 0)))
+		report_copy(regs, TEXTPOKE_KPROBE);
 }
 
 /* Like text_poke_set(), this is entered before it takes text_mutex. */
-static void on_copy(const unsigned long *args)
+static void on_copy(struct pt_regs *regs)
 {
-	barrier_expect_write(args[0], (void *)args[1], 0, args[2]);
-	report_copy(args, TEXTPOKE_BPF);
+	barrier_expect_write(argument(regs, 0), (void *)argument(regs, 1), 0, argument(regs, 2));
+	report_copy(regs, TEXTPOKE_BPF);
 }
 
-static void on_copy_locked(const unsigned long *args)
+static void on_copy_locked(struct pt_regs *regs)
 {
 	/* The kernel's thunks come here directly; all else has been through on_copy(). */
-	if (!barrier_is_expected(args[0], args[2]) &&
-	    memcmp((void *)args[0], (void *)args[1], args[2]))
-		report_copy(args, TEXTPOKE_OTHER);
+	if (!barrier_is_expected(argument(regs, 0), argument(regs, 2)) &&
+	    memcmp((void *)argument(regs, 0), (void *)argument(regs, 1), argument(regs, 2)))
+		report_copy(regs, TEXTPOKE_OTHER);
 }
 
 /* Only BPF does this, to poison what it frees. */
-static void on_set(const unsigned long *args)
+static void on_set(struct pt_regs *regs)
 {
-	report_poisoning(args[0], args[2], (u8)args[1] * 0x01010101U);
+	report_poisoning(argument(regs, 0), argument(regs, 2), (u8)argument(regs, 1) * 0x01010101U);
 }
 
 /*
  * An update starts with the call's trampoline, and its sites follow.  A module
  * that is being loaded has its sites patched alone, and is then their cause.
  */
-static void on_static_call(const unsigned long *args)
+static void on_static_call(struct pt_regs *regs)
 {
-	unsigned long site = args[0], trampoline = args[1];
+	unsigned long site = argument(regs, 0), trampoline = argument(regs, 1);
 	struct cause cause = cause_of(TEXTPOKE_STATIC_CALL, TEXTPOKE_UPDATED, trampoline);
 	struct claim last;
 
@@ -210,7 +211,7 @@ static void on_static_call(const unsigned long *args)
  * or dispatcher in it with plain stores.  Only a return probe can report those,
  * so a hook that cannot be disarmed sees to it that one does.
  */
-static void on_open_page(const unsigned long *args)
+static void on_open_page(struct pt_regs *regs)
 {
 	struct claim claim = { .cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_LOADED, 0) };
 
@@ -229,17 +230,17 @@ static void expect_report(unsigned long addr)
 	barrier_expect(addr & PAGE_MASK, PAGE_SIZE, OUTCOME_REPORT, 0);
 }
 
-static void on_build_trampoline(const unsigned long *args)
+static void on_build_trampoline(struct pt_regs *regs)
 {
-	expect_report(args[1]);
+	expect_report(argument(regs, 1));
 }
 
-static void on_build_dispatcher(const unsigned long *args)
+static void on_build_dispatcher(struct pt_regs *regs)
 {
-	expect_report(args[0]);
+	expect_report(argument(regs, 0));
 }
 
-static bool always(const unsigned long *args)
+static bool always(struct pt_regs *regs)
 {
 	return true;
 }
@@ -258,7 +259,7 @@ static void on_built(void)
  * A kernel that started with one CPU has had its LOCK prefixes removed, ours
  * too.  It puts them back when a second one starts, past every hook.
  */
-static void on_cpu_start(const unsigned long *args)
+static void on_cpu_start(struct pt_regs *regs)
 {
 	const u8 *prefix;
 	int unused = 0;

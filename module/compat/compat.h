@@ -9,17 +9,18 @@
 
 #include "compat/features.h"
 
+/*
+ * On both architectures, what an ftrace callback gets has the arguments where
+ * struct pt_regs has them.  The self-test would fail if it did not.
+ */
 #ifndef HAVE_FTRACE_REGS
-#define ftrace_regs	      pt_regs
-#define ftrace_get_regs(regs) (regs)
+#define ftrace_regs pt_regs
 #endif
 
-#ifdef HAVE_FTRACE_ARGS
-#define FTRACE_WITH_ARGUMENTS	 0
-#define ftrace_argument(regs, n) ftrace_regs_get_argument(regs, n)
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+#define FTRACE_WITH_ARGUMENTS 0
 #else
-#define FTRACE_WITH_ARGUMENTS	 FTRACE_OPS_FL_SAVE_REGS
-#define ftrace_argument(regs, n) regs_get_kernel_argument(ftrace_get_regs(regs), n)
+#define FTRACE_WITH_ARGUMENTS FTRACE_OPS_FL_SAVE_REGS
 #endif
 
 #ifdef HAVE_FTRACE_RECURSION_SAFE

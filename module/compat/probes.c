@@ -14,12 +14,6 @@
 typeof(ftrace_get_regs(NULL)) probe;
 #endif
 
-#ifdef PROBE_FTRACE_ARGS
-#include <linux/ftrace.h>
-typeof(ftrace_regs_get_argument((struct ftrace_regs *)NULL, 0)) probe;
-static_assert(CONFIG_DYNAMIC_FTRACE_WITH_ARGS);
-#endif
-
 #ifdef PROBE_FTRACE_RECURSION_SAFE
 #include <linux/ftrace.h>
 int probe = FTRACE_OPS_FL_RECURSION_SAFE;

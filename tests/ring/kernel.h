@@ -14,6 +14,8 @@
 
 #define TEXTPOKE_COMPAT_H
 
+#define noinline
+
 #define nr_cpu_ids 3U
 extern __thread unsigned int this_cpu;
 #define smp_processor_id() this_cpu

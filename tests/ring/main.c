@@ -85,13 +85,13 @@ static void *produce(void *cpu)
 	this_cpu = (uintptr_t)cpu;
 	for (u64 i = 1; i <= RECORDS; i++) {
 		u32 size = (u32)random_below(&state, random_below(&state, 16) ? 200 : BODY_MAX);
+		struct cause cause = { .op = i };
 		struct draft draft = {
-			.header = { .type = TEXTPOKE_SITES,
-				    .body_size = size,
-				    .cpu = this_cpu,
-				    .op = i },
+			.cause = &cause,
 			.body = memset(body, (u8)i, size),
+			.body_size = size,
 			.changes = 1,
+			.type = TEXTPOKE_SITES,
 		};
 
 		stream_publish(&draft);
