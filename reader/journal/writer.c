@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
+#include <linux/random.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,7 +83,7 @@ static int write_file_header(struct writer *writer, const struct identity *ident
 	};
 
 	/* It need only differ, and the daemon starts before there is entropy. */
-	if (getrandom(&header.nonce, sizeof(header.nonce), 0) < 0)
+	if (getrandom(&header.nonce, sizeof(header.nonce), GRND_INSECURE) < 0)
 		return fail_errno("cannot get random bytes");
 	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
 	COPY_STRING(header.release, identity->release);

@@ -148,7 +148,12 @@ static int flush(struct recorder *recorder, bool going_idle)
 		recorder->synced_at = now;
 		recorder->unsynced = false;
 	}
-	return recorder->store ? bear_full_disk(recorder, store_maintain(recorder->store)) : 0;
+	err = recorder->store ? store_maintain(recorder->store) : 0;
+
+	/* The history was damaged or removed under us, so a baseline cannot come from it. */
+	if (err == -ESTALE)
+		recorder->begun = false;
+	return err == -ESTALE ? 0 : bear_full_disk(recorder, err);
 }
 
 static void drop_memory(struct recorder *recorder)
@@ -329,6 +334,8 @@ static int run_round(struct recorder *recorder)
 	err = MIN(count, 0);
 	if (!err && recorder->disk_full)
 		err = retry_disk(recorder);
+	else if (!err && !recorder->begun)
+		err = begin(recorder);
 	err = err ?: repair(recorder, false);
 	return err ?: flush(recorder, !count) ?: count;
 }
