@@ -78,6 +78,23 @@ static int write_to_device(const struct additions *additions, const char *path)
 	return err;
 }
 
+/* As perf does, this drops an earlier OUT.old, which rename() will not do for a directory. */
+static int make_way(const struct recording *recording, const char *path)
+{
+	char old[PATH_MAX + 16];
+	struct stat in, st;
+
+	if (access(path, F_OK))
+		return 0;
+	snprintf(old, sizeof(old), "%s.old", path);
+	if (!stat(recording->name, &in) && !stat(old, &st) && in.st_dev == st.st_dev &&
+	    in.st_ino == st.st_ino)
+		return fail(EEXIST, "keeping %s as %s would replace the input; name another output",
+			    path, old);
+	remove_tree(old);
+	return keep_old(path);
+}
+
 /* A signal waits until the draft is in place, or gone. */
 static int write_to_path(const struct additions *additions, const char *path, bool in_place)
 {
@@ -89,7 +106,7 @@ static int write_to_path(const struct additions *additions, const char *path, bo
 	sigprocmask(SIG_BLOCK, &all, &before);
 	err = output_draft(additions, path, !in_place, draft);
 	if (!err) {
-		err = in_place ? 0 : keep_old(path);
+		err = in_place ? 0 : make_way(additions->recording, path);
 		if (!err && rename(draft, path))
 			err = fail_errno("cannot create %s", path);
 		if (err)
@@ -232,6 +249,27 @@ static int find_boot(struct merge_source *source, const struct recording *record
 	return err;
 }
 
+static void let_writer_end(int signal)
+{
+	(void)signal;
+}
+
+/* In a pipeline, the first Ctrl-C is for perf, which then ends its recording. */
+static int open_input(struct recording **recording, const char *input)
+{
+	struct sigaction once = { .sa_handler = let_writer_end,
+				  .sa_flags = SA_RESETHAND | SA_RESTART },
+			 before;
+	int err;
+
+	if (strcmp(input, "-") != 0)
+		return recording_open(recording, input);
+	sigaction(SIGINT, &once, &before);
+	err = recording_open(recording, input);
+	sigaction(SIGINT, &before, NULL);
+	return err;
+}
+
 static int merge_query(struct query *query, const char *input, const char *output)
 {
 	struct merge_source source = { 0 };
@@ -239,7 +277,7 @@ static int merge_query(struct query *query, const char *input, const char *outpu
 	int err;
 
 	if (input)
-		err = recording_open(&merge.recording, input) ?:
+		err = open_input(&merge.recording, input) ?:
 			      find_boot(&source, merge.recording, query);
 	else
 		err = query_range(query, false, &merge.since, &merge.until) ?:

@@ -76,7 +76,7 @@ static void name_actor(struct additions *additions)
 
 	if (!task->tid || task->tid >= TID_LIMIT ||
 	    additions->recording->named[task->tid / 8] >> task->tid % 8 & 1 ||
-	    (last->tid == task->tid && !strcmp(last->comm, task->comm)))
+	    !memcmp(last, task, sizeof(*task)))
 		return;
 	*last = *task;
 	record.fixed = (struct comm_record){ { PERF_RECORD_COMM, 0, 0 }, task->pid, task->tid };

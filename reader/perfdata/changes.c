@@ -96,22 +96,29 @@ static struct life *life_of(const struct gatherer *gatherer, const struct region
 	return live ? &gatherer->changes->lives.items[live->id] : NULL;
 }
 
+int lives_add(struct changes *changes, const struct region *region, u64 born)
+{
+	struct life life = { .region = *region, .born = born, .died = UINT64_MAX };
+
+	life.region.id = changes->lives.count;
+	life.region.name =
+		strdup(region->name && *region->name ? region->name : kind_name(region->kind));
+	if (life.region.name && !vector_push(&changes->lives, life))
+		return 0;
+	free((char *)life.region.name);
+	return fail_memory();
+}
+
 static int add_life(struct gatherer *gatherer, const struct region *region, u64 born)
 {
 	struct life *outer = life_of(gatherer, regions_find(gatherer->live, region->addr));
-	struct life life = { .region = *region, .born = born, .died = UINT64_MAX };
 	struct changes *changes = gatherer->changes;
 
 	if (outer && outer->region.kind == TEXTPOKE_KIND_BPF_JIT)
 		outer->has_inner = true;
-	life.region.id = changes->lives.count;
-	life.region.name =
-		strdup(region->name && *region->name ? region->name : kind_name(region->kind));
-	if (!life.region.name || vector_push(&changes->lives, life)) {
-		free((char *)life.region.name);
-		return fail_memory();
-	}
-	return regions_add(gatherer->live, &life.region);
+	return lives_add(changes, region, born) ?:
+						  regions_add(gatherer->live,
+							      &changes->lives.items[changes->lives.count - 1].region);
 }
 
 /* perf ignores the assembler's labels, so they must not start a map. */
@@ -199,6 +206,21 @@ static int add_losses(struct gatherer *gatherer, u64 time)
 	return err;
 }
 
+/* Code that no region claims, such as the thunks that come with a module. */
+static int add_unnamed_birth(struct gatherer *gatherer, const char *pool, const struct poke *poke)
+{
+	struct changes *changes = gatherer->changes;
+	struct change birth = { .type = CHANGE_BIRTH, .value = changes->lives.count };
+	int err =
+		lives_add(changes, &(struct region){ poke->addr, poke->len, KIND_UNNAMED, 0, pool },
+			  MAX(gatherer->time, 1));
+
+	if (err)
+		return err;
+	changes->lives.items[birth.value].is_filled = true;
+	return add_change(gatherer, birth);
+}
+
 static int take_poke(struct gatherer *gatherer, const struct poke *poke)
 {
 	struct changes *changes = gatherer->changes;
@@ -207,7 +229,7 @@ static int take_poke(struct gatherer *gatherer, const struct poke *poke)
 				 .type = poke->old ? CHANGE_POKE : CHANGE_FRESH,
 				 .len = poke->len };
 	size_t old_len = poke->old ? poke->len : 0;
-	int err;
+	int err = 0;
 
 	if (!poke->old) {
 		struct life *life = life_of(gatherer, regions_find(gatherer->live, poke->addr));
@@ -217,8 +239,11 @@ static int take_poke(struct gatherer *gatherer, const struct poke *poke)
 		if (life && life->born && life->region.addr == poke->addr &&
 		    changes->list.items[changes->list.count - 1].type == CHANGE_BIRTH)
 			life->is_filled = true;
+		if (life && life->region.kind == TEXTPOKE_KIND_POOL &&
+		    !is_filler(poke->new, poke->len))
+			err = add_unnamed_birth(gatherer, life->region.name, poke);
 	}
-	err = vector_reserve(&changes->bytes, old_len + poke->len);
+	err = err ?: vector_reserve(&changes->bytes, old_len + poke->len);
 	if (err || !poke->len)
 		return err;
 	memcpy(changes->bytes.items + change.value, poke->old ?: poke->new, old_len);

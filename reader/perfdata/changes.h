@@ -36,6 +36,15 @@ static inline bool is_innermost(const struct life *life)
 	return life->region.kind != TEXTPOKE_KIND_POOL && !life->has_inner;
 }
 
+/* The kind of a life that we make up, for code that lies bare in a pool. */
+#define KIND_UNNAMED TEXTPOKE_KIND_HOOK
+
+/* What the kernel fills unused memory with repeats after one instruction. */
+static inline bool is_filler(const u8 *bytes, size_t len)
+{
+	return len <= 4 || !memcmp(bytes, bytes + 4, len - 4);
+}
+
 enum change_type {
 	CHANGE_POKE,  /* value: where the old bytes and then the new are, in changes.bytes */
 	CHANGE_FRESH, /* value: where the new bytes are */
@@ -96,6 +105,9 @@ static inline const u8 *new_bytes(const struct changes *changes, const struct ch
 int changes_gather(struct changes *changes, struct source *source, const struct clock *clock,
 		   u64 first, u64 last);
 void changes_free(struct changes *changes);
+
+/* Copies the name.  A life's index is its region's id. */
+int lives_add(struct changes *changes, const struct region *region, u64 born);
 
 int sites_add(struct changes *changes, const struct site *site);
 

@@ -116,8 +116,9 @@ static int copy_entry(const char *from_dir, const char *to_dir, const char *name
 /* Only perf's own entries: a user may keep anything beside them, the output included. */
 static bool is_of_perf(const char *name)
 {
-	return !strncmp(name, "data", 4) || !strncmp(name, "kcore", 5) ||
-	       !strcmp(name, "kallsyms") || !strcmp(name, "modules");
+	return !strcmp(name, "data") || !strncmp(name, "data.", 5) || !strcmp(name, "kcore") ||
+	       !strncmp(name, "kcore_dir", 9) || !strcmp(name, "kallsyms") ||
+	       !strcmp(name, "modules");
 }
 
 int copy_tree(const char *from, const char *to, const char *except)
@@ -140,8 +141,8 @@ int copy_tree(const char *from, const char *to, const char *except)
 
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *ftw)
 {
-	(void)st, (void)type, (void)ftw;
-	return remove(path);
+	(void)st, (void)type;
+	return ftw->level && !is_of_perf(path + ftw->base) ? 0 : remove(path);
 }
 
 int remove_tree(const char *path)

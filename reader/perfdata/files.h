@@ -20,9 +20,10 @@ int copy_range(int from, u64 offset, u64 len, int to);
 /* Appends all that can be read from @from, which may be a pipe. */
 int copy_stream(int from, int to);
 
-/* Copies what the directory @from holds, but for its own entry @except, into @to. */
+/* Copies what perf put in the directory @from, but for its entry @except, into @to. */
 int copy_tree(const char *from, const char *to, const char *except);
 
+/* Removes a file, or a directory if it holds only what perf puts in a recording. */
 int remove_tree(const char *path);
 
 #endif

@@ -110,7 +110,7 @@ static int mark_pokes(struct changes *changes, const struct recording *recording
 static bool may_have_twin(const struct life *life)
 {
 	return is_innermost(life) && !is_module(&life->region) &&
-	       life->region.kind != TEXTPOKE_KIND_INSN_SLOT &&
+	       life->region.kind != KIND_UNNAMED && life->region.kind != TEXTPOKE_KIND_INSN_SLOT &&
 	       life->region.kind != TEXTPOKE_KIND_OPTINSN_SLOT;
 }
 

@@ -60,12 +60,15 @@ static u64 word_at(const struct record *record, ptrdiff_t offset)
  */
 static ptrdiff_t body_end(const struct layout *layout, const struct record *record)
 {
+	const struct poke_record *poke = (const void *)record;
 	size_t size = record->size, fixed = sizeof(struct ksymbol_record), own = size;
 
 	if (record->type == PERF_RECORD_KSYMBOL && size > fixed)
 		own = fixed + roundup(strnlen((const char *)record + fixed, size - fixed) + 1, 8);
 	else if (record->type == PERF_RECORD_BPF_EVENT)
 		own = sizeof(struct bpf_record);
+	else if (record->type == PERF_RECORD_TEXT_POKE && size > sizeof(*poke))
+		own = roundup(sizeof(*poke) + poke->old_len + poke->new_len, 8);
 	if (!layout->mixed)
 		size = MIN(size, own + size_of(layout->first.sample_type, TRAILER));
 	return size - sizeof(*record);

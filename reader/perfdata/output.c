@@ -90,6 +90,8 @@ static int write_file(const struct additions *additions, int fd)
 	struct cursor cursor = { 0 };
 	size_t count = 0;
 
+	/* Only a hint, with which ext4 writes a sixth faster. */
+	(void)!fallocate(fd, 0, 0, recording->size + additions->size);
 	if (write_spliced(additions, 0, recording->size, fd))
 		return -1;
 	if (recording->is_pipe)

@@ -15,6 +15,9 @@
 
 #define PLACEHOLDER "bpf_prog_textpoke_placeholder"
 
+/* Room for all that the function tracer changes saves sorting them over and over. */
+#define SITES_USUAL (1U << 18)
+
 /* Unnamed code is found in steps of this size, and is never as large as a module. */
 #define STEP	    64
 #define UNNAMED_MAX (256U << 10)
@@ -75,13 +78,11 @@ static int find_needed(struct changes *changes, const struct recording *recordin
 	return err;
 }
 
-/* What the kernel fills unused memory with repeats after one instruction. */
 static bool is_unused(const struct memory *memory, u64 addr, u64 end)
 {
 	u8 bytes[STEP];
-	size_t len = memory_read(memory, addr, bytes, MIN(STEP, end - addr));
 
-	return len <= 4 || !memcmp(bytes, bytes + 4, len - 4);
+	return is_filler(bytes, memory_read(memory, addr, bytes, MIN(STEP, end - addr)));
 }
 
 struct search {
@@ -94,18 +95,15 @@ struct search {
 /* In pieces, so that what comes later displaces no more than it covers. */
 static int add_unnamed(struct search *search, u64 addr, u64 end)
 {
-	for (u64 next; addr < end; addr = next) {
-		struct life life = { .died = UINT64_MAX };
+	int err = 0;
 
+	for (u64 next; !err && addr < end; addr = next) {
 		next = MIN(next_in(search->edges, addr + 1), end);
-		life.region = (struct region){ addr, next - addr, TEXTPOKE_KIND_BPF_JIT,
-					       search->changes->lives.count, strdup(search->pool) };
-		if (!life.region.name || vector_push(&search->changes->lives, life)) {
-			free((char *)life.region.name);
-			return fail_memory();
-		}
+		err = lives_add(
+			search->changes,
+			&(struct region){ addr, next - addr, KIND_UNNAMED, 0, search->pool }, 0);
 	}
-	return 0;
+	return err;
 }
 
 static int search_range(struct search *search, u64 addr, u64 end)
@@ -243,7 +241,7 @@ static void force_load(struct maps *maps, u64 stext)
 static int restore_sites(struct maps *maps, struct changes *changes)
 {
 	bool has_kcore = maps->additions->recording->has_kcore;
-	int err = 0;
+	int err = vector_reserve(&changes->sites, MIN(changes->list.count, SITES_USUAL));
 
 	vector_for_each(change, &changes->list)
 		if (!err && change->type == CHANGE_POKE && !(has_kcore && change->given))

@@ -65,6 +65,19 @@ refused() {
 	[ "$(textpoke merge journal -i in -o /dev/stdout | samples -)" = "$(samples in)" ]
 }
 
+@test "merge: Ctrl-C ends the writer of a pipe, and the merge goes on" {
+	forge --pipe --samples 30000 piped 101 104
+	mkfifo fifo
+	env --default-signal=INT textpoke merge journal -i - -o out <fifo &
+	{
+		# It is more than a pipe holds, so the merge is reading by the end.
+		cat piped
+		kill -INT $!
+	} >fifo
+	wait $!
+	[ "$(samples out)" = "$(samples piped)" ]
+}
+
 @test "merge: a second merge adds nothing, and the old output is kept" {
 	textpoke merge journal -i in -o out
 	run -0 textpoke merge journal -i out -o out
@@ -79,6 +92,9 @@ refused() {
 	textpoke merge journal -i dir/ -o out/
 	diff -r dir/kcore_dir out/kcore_dir
 	[ "$(changes out/data | wc -l)" -gt 100 ]
+	textpoke merge journal -i dir -o out
+	textpoke merge journal -i dir -o out
+	diff -r out out.old
 	refused 'a pipe cannot carry' journal -i dir -o -
 }
 
@@ -111,6 +127,8 @@ refused() {
 	refused 'not a perf recording' journal -i journal -o out
 	refused 'cannot open absent' journal -i absent -o out
 	refused 'is a directory' journal -i in -o ..
+	cp in out.old
+	refused 'would replace the input' journal -i out.old -o out
 	refused 'with -o' journal -i in
 }
 

@@ -232,16 +232,18 @@ static void check_filter(const struct view *view, u64 time, void *replay)
 	ck_assert_str_eq(view_name(view, OOL + 200), "execmem");
 	ck_assert_int_eq(view_byte(view, OOL + 200), 'f');
 	ck_assert_int_eq(view_byte(view, OOL + 204), time < AT(FIRST + 510) ? 'e' : 'n');
+	ck_assert_int_eq(view_byte(view, OOL + 3000), time < AT(FIRST + 210) ? -1 : 't');
 	ck_assert_str_eq(view_name(view, OOL + 2000), "kcore");
 }
 
-START_TEST(code_older_than_the_journal_is_found_in_its_pool)
+START_TEST(code_without_a_region_is_found_in_its_pool)
 {
 	struct reading out;
 
 	start_journal();
 	add(0, REGION(0, PAGE, POOL, "execmem"), 0xcc);
 	poke(0, OOL + 200, NULL, "filter");
+	poke(FIRST + 210, OOL + 3000, NULL, "thunks");
 	add(FIRST + 510, REGION(204, 8, INSN_SLOT, "insn-next"), 'n');
 	end_journal();
 	end_recording(start_recording(plain_recording()));
@@ -451,7 +453,7 @@ UNIT_SUITE(merge_cases)
 	tcase_add_test(tests, slots_get_their_names_from_the_kernels_page);
 	tcase_add_test(tests, a_trampoline_that_the_kernel_described_is_left_alone);
 	tcase_add_test(tests, bpf_code_gets_maps_that_hold_bytes);
-	tcase_add_test(tests, code_older_than_the_journal_is_found_in_its_pool);
+	tcase_add_test(tests, code_without_a_region_is_found_in_its_pool);
 	tcase_add_test(tests, a_module_map_that_overshoots_is_trimmed);
 	tcase_add_test(tests, one_of_the_kernels_events_covers_two_of_ours);
 	tcase_add_loop_test(tests, for_intel_pt_alone_a_breakpoint_comes_after_its_write, 0, 2);
