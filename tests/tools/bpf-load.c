@@ -168,7 +168,7 @@ static void use_fexit(const char *name)
 static void load_caller(const char *name, int map)
 {
 	const struct bpf_insn code[] = {
-		{ .code = BPF_LD | BPF_DW | BPF_IMM,
+		{ .code = BPF_LD | BPF_DW, /* an immediate of 64 bits */
 		  .dst_reg = BPF_REG_2,
 		  .src_reg = BPF_PSEUDO_MAP_FD,
 		  .imm = map },
