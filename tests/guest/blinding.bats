@@ -27,9 +27,11 @@ never_silent() {
 		[ ! "$optimiser" ] || switched_off optimisation /proc/sys/debug/kprobes-optimization
 
 		device hooks >hooks
+		# Tracefs refuses the few functions that ftrace cannot trace.
 		while read -r hook _; do
-			echo "p:test/in_${hook%%.*} $hook" >>$tracing/kprobe_events
+			echo "p:test/in_${hook%%.*} $hook" >>$tracing/kprobe_events || echo "not $hook"
 		done <hooks
+		[ $((2 * $(wc -l <$tracing/kprobe_events))) -gt "$(wc -l <hooks)" ]
 		read -r hook _ <hooks
 		echo "r:test/out $hook" >>$tracing/kprobe_events
 		echo 1 >$tracing/events/test/enable

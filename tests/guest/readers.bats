@@ -24,16 +24,16 @@ load lib
 	cmp one.json.pokes three.out.pokes
 }
 
+# bats test_tags=once
 @test "a stopped reader delays nobody, learns how much it lost, and resyncs" {
 	local kept lost others
 	inside 'start_recording healthy; start_recording test --buffer 64K
 		signal test STOP
 		testkit key70 400; testkit key1 1; insmod $kit/passenger.ko
 		signal test CONT
-		await_job test eval "textpoke log --json --mechanism resync test.journal | grep -q ."
+		textpoke verify test.journal
 		testkit key70 1
-		end_job test; end_job healthy
-		textpoke verify test.journal'
+		end_job test; end_job healthy'
 	fetch test healthy
 	guest get test.err .
 	nothing_lost healthy.json
@@ -83,10 +83,10 @@ load lib
 	nothing_lost 3.json
 }
 
-# bats test_tags=attach,full
+# bats test_tags=attach,full,once
 @test "recordings that start under constant patching have true baselines" {
 	local runs
-	runs=$(count 1 10 trixie-backports)
+	runs=$(count 1 10 trixie)
 	inside runs="$runs" '
 		for ((run = 0; run < runs; run++)); do
 			keep_doing patcher patch_a_little

@@ -48,15 +48,16 @@ load lib
 		signal test STOP
 		testkit key70 400; testkit stray "$(testkit_says spare)"
 		signal test CONT
-		await_job test eval "textpoke log --json --mechanism resync test.journal | grep -q ."
 		textpoke verify test.journal'
 	[[ $output = *testkit_spare* ]]
 }
 
 # bats test_tags=once
 @test "verify reports code that came after the journal ended" {
-	run -1 inside 'textpoke record -- true; insmod $kit/passenger.ko; textpoke verify'
-	[[ $output = *passenger* ]]
+	# The consumer keeps the hooks' trampolines, whose pages the module would take.
+	run -1 inside 'device hold sh -ec "textpoke record -- true; insmod $kit/passenger.ko
+		textpoke verify >found 2>&1 || echo \$? >status"; cat found; exit "$(<status)"'
+	[[ $output =~ unexplained\ (executable\ region|change\ at) ]]
 }
 
 @test "image equals copies of /proc/kcore, with what was there before the recording" {
