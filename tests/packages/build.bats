@@ -12,14 +12,14 @@ check_suite() {
 		make -s -j"$(nproc)" reader WERROR=1
 		build/textpoke --version
 		rm -r build
-		dkms install .
+		dkms install . -k "$(uname -r)"
 		dkms status
 		modinfo -k "$(uname -r)" textpoke'
 	says "^textpoke $version\$" "^textpoke(/|, )$version, .*: installed" "^version: +$version\$"
 
 	run -0 native "$1" '
 		sed -i "/^CONFIG_KRETPROBES=/d" /lib/modules/*/build/.config
-		dkms install . || echo "status $?"
+		dkms install . -k "$(uname -r)" || echo "status $?"
 		find /lib/modules /var/lib/dkms -name "textpoke.ko*"'
 	says '^textpoke: skipping kernel .*: it needs CONFIG_KRETPROBES$' '^status (9|77)$'
 	never_says '^/.*textpoke\.ko'

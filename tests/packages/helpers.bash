@@ -31,11 +31,17 @@ build_packages() {
 		cp -a build/deb /mnt"
 }
 
-# new_disk GUEST
+# new_disk GUEST: without the bulk of the kernel's modules, over which an emulated
+# depmod would take many minutes.
 new_disk() {
 	"$top/scripts/guest-root" "$1"
 	cp --sparse=always "$cache/$1/disk.img" "$disk.img"
 	qemu-img create -q -f qcow2 -F raw -b "$disk.img" "$disk.qcow2"
+	on_disk 'for part in drivers fs net sound; do
+			rm -r /lib/modules/*/kernel/$part
+			echo "path-exclude=*/lib/modules/*/kernel/$part/*"
+		done >/etc/dpkg/dpkg.cfg.d/few-modules
+		depmod "$(uname -r)"'
 }
 
 # on_disk SCRIPT: natively, while the guest is off.
