@@ -2,12 +2,9 @@
 
 GUESTS ?= trixie trixie-backports bookworm bullseye
 
-.PHONY: test-guest test-long test-arm64
+.PHONY: test-guest test-long
 test-guest: reader host-tools
 	@tests/guest/run $(GUESTS)
 
 test-long:
 	@$(MAKE) test-guest LONG=$(or $(LONG),1)
-
-test-arm64:
-	@$(MAKE) test-guest GUESTS='trixie.arm64 trixie-backports.arm64 bookworm.arm64'
