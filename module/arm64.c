@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * arm64 patches through a second mapping of the page, at FIX_TEXT_POKE0, under
- * patch_lock and with interrupts off.  The functions that do so cannot be
- * probed, and some cannot be traced, but all that copy end in
- * copy_to_kernel_nofault().  There we have the old bytes and the new ones, and
- * the MMU tells us where they go.
+ * patch_lock and with interrupts off.  The functions that do so can be neither
+ * probed nor traced, but __set_fixmap() can.  We keep the old bytes when it
+ * maps, and compare them with the new ones when it unmaps.
  */
 #include <linux/mm.h>
 #include <linux/percpu.h>
 #include <linux/sched/clock.h>
-#include <linux/sched/task_stack.h>
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 
@@ -36,6 +34,13 @@
 /* Outside its own text, the kernel asks vmalloc_to_page() just before it maps. */
 static DEFINE_PER_CPU(unsigned long, last_asked);
 
+/* The write under way.  Under patch_lock. */
+static struct {
+	unsigned long addr; /* 0 if there is none to report */
+	void (*end)(unsigned long addr);
+	u64 old[PAGE_SIZE / 8]; /* from the multiple of 8 at or below @addr */
+} write;
+
 /* The kprobe slot that is about to be filled.  Written under text_mutex. */
 static struct {
 	const struct task_struct *task;
@@ -59,20 +64,19 @@ static __always_inline phys_addr_t translate(unsigned long addr)
 	return (result & GENMASK_ULL(51, 12)) | (addr & (SZ_4K - 1));
 }
 
-/* Returns the address of the code that @alias maps, or 0 if there is nothing to report. */
-static __always_inline unsigned long find_code(unsigned long alias)
+/* Returns the address of the code at @frame, or 0 if there is nothing to report. */
+static __always_inline unsigned long find_code(phys_addr_t frame)
 {
 	unsigned long addr = __this_cpu_read(last_asked), end;
-	phys_addr_t frame = translate(alias);
 
 	if (addr) {
 		__this_cpu_write(last_asked, 0);
 		/* What is patched before it can run is reported later, in its image. */
-		if (frame != NO_FRAME && translate(addr) == frame)
+		if (translate(addr) == frame)
 			return arch_is_executable(addr, &end) ? addr : 0;
 	}
 	addr = __phys_to_kimg(frame);
-	if (likely(frame != NO_FRAME && translate(addr) == frame))
+	if (likely(translate(addr) == frame))
 		return addr;
 	emit_lost(TEXTPOKE_LOST_MISSED, 1, local_clock());
 	return 0;
@@ -83,16 +87,20 @@ static void on_page_lookup(struct pt_regs *regs)
 	__this_cpu_write(last_asked, argument(regs, 0));
 }
 
+static size_t rest_of_page(unsigned long addr)
+{
+	return PAGE_SIZE - offset_in_page(addr);
+}
+
 /* New code */
 
-/* Reports the region, if the task has claimed one.  Its bytes follow, a page or a word at a time.
- */
+/* Reports the region, if the task has claimed one.  Its bytes follow in pieces. */
 static void begin_fresh(unsigned long addr, unsigned long size, enum textpoke_mechanism maker)
 {
 	struct claim claim = { .addr = addr, .size = size };
 
 	if (report_claimed_code(addr, size, maker, &claim.cause))
-		cause_claim(CLAIM_FRESH, &claim);
+		cause_claim(CLAIM_BULK, &claim);
 }
 
 static void on_bpf_copy(struct pt_regs *regs)
@@ -102,7 +110,12 @@ static void on_bpf_copy(struct pt_regs *regs)
 
 static void on_bpf_invalidate(struct pt_regs *regs)
 {
-	report_poisoning(argument(regs, 0), argument(regs, 1), AARCH64_BREAK_FAULT);
+	struct claim claim = { .addr = argument(regs, 0), .size = argument(regs, 1) };
+
+	report_poisoning(claim.addr, claim.size, AARCH64_BREAK_FAULT);
+	/* So that the pieces are not reported again. */
+	claim.cause.action = TEXTPOKE_FREED;
+	cause_claim(CLAIM_BULK, &claim);
 }
 
 /* Only register_kprobe() asks this, and it is the last to show the address. */
@@ -139,33 +152,28 @@ static void begin_slot(unsigned long addr)
 	begin_fresh(addr, SLOT_SIZE, TEXTPOKE_KPROBE);
 }
 
-static bool report_if_fresh(unsigned long addr, const void *src, size_t len)
+static bool report_if_bulk(unsigned long addr)
 {
 	struct claim claim;
+	size_t left, len;
 
 	if (READ_ONCE(slot.task) == current)
 		begin_slot(addr);
-	if (!cause_find(CLAIM_FRESH, &claim) || addr - claim.addr >= claim.size)
+	if (!cause_find(CLAIM_BULK, &claim) || addr - claim.addr >= claim.size)
 		return false;
-	if (addr + len >= claim.addr + claim.size)
-		cause_release(CLAIM_FRESH);
-	code_report_fresh(&claim.cause, addr, src, len);
+	left = claim.addr + claim.size - addr;
+	if (claim.cause.mechanism == TEXTPOKE_KPROBE)
+		len = WORD;
+	else
+		len = min(left, rest_of_page(addr));
+	if (len == left)
+		cause_release(CLAIM_BULK);
+	if (claim.cause.action != TEXTPOKE_FREED)
+		code_report_image(&claim.cause, addr, len);
 	return true;
 }
 
 /* Changes to code that is there */
-
-static bool report_if_key(struct word word)
-{
-	struct textpoke_site site = { .addr = word.addr };
-
-	if (!cause_count_key_sites(&site, 1))
-		return false;
-	gather_word(cause_key(), word);
-	if (cause_key_is_done())
-		gather_flush();
-	return true;
-}
 
 static void on_stop_machine(struct pt_regs *regs)
 {
@@ -204,60 +212,100 @@ static noinline void report_word(struct word word)
 {
 	struct cause cause;
 
-	if (report_if_key(word) || report_if_probe(word) ||
-	    report_if_fresh(word.addr, &word.new, WORD))
+	if (report_if_probe(word))
 		return;
 	cause = find_cause(word.addr);
 	gather_word(&cause, word);
-}
-
-static noinline void report_run(unsigned long addr, const void *src, size_t len)
-{
-	struct cause cause;
-
-	if (report_if_fresh(addr, src, len))
-		return;
-	cause = find_cause(addr);
-	code_report_write(&cause, addr, src, 0, len);
 }
 
 static __always_inline void take_word(unsigned long addr, u32 old, u32 new)
 {
 	struct word word = { addr, old, new };
 
-	if (!gather_ftrace_word(word))
+	if (old != new && !gather_ftrace_word(word))
 		report_word(word);
 }
 
-/* ftrace keeps a pointer in front of each function.  Mostly, only its low half changes. */
-static __always_inline void take_literal(unsigned long addr, u64 old, u64 new)
+/* The aligned eight bytes that hold an instruction, or ftrace's pointer in front of a function. */
+static __always_inline void take_pair(unsigned long addr, u64 old, u64 new)
 {
-	if (lower_32_bits(old ^ new))
-		take_word(addr, lower_32_bits(old), lower_32_bits(new));
-	if (upper_32_bits(old ^ new))
-		take_word(addr + WORD, upper_32_bits(old), upper_32_bits(new));
+	take_word(addr, lower_32_bits(old), lower_32_bits(new));
+	take_word(addr + WORD, upper_32_bits(old), upper_32_bits(new));
 }
 
-static void on_write(struct pt_regs *regs)
+/* Between the mapping and its end */
+
+static __always_inline const void *alias_of(unsigned long addr)
 {
-	unsigned long alias = argument(regs, 0), len = argument(regs, 2), addr;
-	const void *src = (void *)argument(regs, 1);
+	return (void *)__fix_to_virt(FIX_TEXT_POKE0) + offset_in_page(addr);
+}
 
-	if ((alias & PAGE_MASK) != __fix_to_virt(FIX_TEXT_POKE0))
-		return;
-	addr = find_code(alias);
-	if (!addr)
-		return;
+static void end_tracer_write(unsigned long addr)
+{
+	addr = ALIGN_DOWN(addr, 8);
+	take_pair(addr, write.old[0], *(const u64 *)alias_of(addr));
+}
 
-	/* Only the patching functions' own variables can be read without a care. */
-	if (!object_is_on_stack(src))
-		report_run(addr, src, len);
-	else if (len == WORD)
-		take_word(addr, *(u32 *)alias, *(u32 *)src);
-	else if (len == sizeof(u64))
-		take_literal(addr, *(u64 *)alias, *(u64 *)src);
-	else
-		report_run(addr, src, len);
+static void end_key_write(unsigned long addr)
+{
+	u32 old = write.old[0] >> (addr & WORD) * BITS_PER_BYTE;
+
+	gather_word(cause_key(), (struct word){ addr, old, *(const u32 *)alias_of(addr) });
+	if (cause_key_is_done())
+		gather_flush();
+}
+
+/* Nothing says how long this write was, but it ended within its page. */
+static void end_other_write(unsigned long addr)
+{
+	size_t count = rest_of_page(ALIGN_DOWN(addr, 8)) / 8, skip = addr % 8;
+	const u64 *new = alias_of(addr - skip);
+	struct cause cause;
+
+	if (report_if_bulk(addr))
+		return;
+	while (count > 1 && write.old[count - 1] == new[count - 1])
+		count--;
+	if (count == 1) {
+		take_pair(addr - skip, write.old[0], new[0]);
+		return;
+	}
+	cause = find_cause(addr);
+	code_report_written(&cause, addr, (u8 *)write.old + skip, count * 8 - skip);
+}
+
+static __always_inline void begin_write(unsigned long addr)
+{
+	const u64 *old = (u64 *)ALIGN_DOWN(addr, 8);
+
+	write.addr = addr;
+	write.old[0] = *old;
+	if (likely(gather_is_tracing())) {
+		write.end = end_tracer_write;
+	} else if (cause_count_key_sites(&(struct textpoke_site){ .addr = addr }, 1)) {
+		write.end = end_key_write;
+	} else {
+		memcpy(write.old, old, rest_of_page((unsigned long)old));
+		write.end = end_other_write;
+	}
+}
+
+/* A kprobe on this very function sees only one half of its own arming, and of its disarming. */
+static void on_fixmap(struct pt_regs *regs)
+{
+	unsigned long addr = write.addr;
+
+	if ((int)argument(regs, 0) != FIX_TEXT_POKE0)
+		return;
+	write.addr = 0;
+	if (!argument(regs, 2)) {
+		if (addr)
+			write.end(addr);
+		return;
+	}
+	addr = find_code(argument(regs, 1));
+	if (addr)
+		begin_write(addr);
 }
 
 /* A key can be flipped in the midst of what ftrace does, by the same task. */
@@ -290,7 +338,7 @@ static void on_set_read_only(struct pt_regs *regs)
 }
 
 const struct hook arch_hooks[] = {
-	HOOK("copy_to_kernel_nofault", on_write, HOOK_PROVEN),
+	HOOK("__set_fixmap", on_fixmap, HOOK_PROVEN),
 	HOOK("vmalloc_to_page", on_page_lookup, HOOK_PROVEN | HOOK_MAY_MISS),
 	HOOK("__jump_label_update", on_key, HOOK_PROVEN),
 	HOOK_SYMBOL("_stext", &ranges_kernel_text, 0),
@@ -334,6 +382,7 @@ void arch_reset(void)
 	gather_forget();
 	slot.task = NULL;
 	prober.op = 0;
+	write.addr = 0;
 }
 
 /* The page tables */

@@ -56,14 +56,14 @@ enum claim_type {
 	CLAIM_RANGE, /* its writes to a range */
 	CLAIM_NEXT,  /* its next writes, wherever they go */
 	CLAIM_CODE,  /* the next new code that it puts in place */
-	CLAIM_FRESH, /* the range of that code, while it is written in pieces */
+	CLAIM_BULK,  /* a range that it fills in pieces, with new code or with poison */
 	CLAIM_SCOPE, /* all that it does until a function returns */
 	CLAIM_TYPES
 };
 
 struct claim {
 	struct cause cause;
-	unsigned long addr, size; /* CLAIM_RANGE and CLAIM_FRESH */
+	unsigned long addr, size; /* CLAIM_RANGE and CLAIM_BULK */
 	unsigned int count;	  /* the others: uses left, or depth */
 	enum textpoke_kind kind;  /* CLAIM_CODE: of the region that the code makes */
 };

@@ -51,6 +51,11 @@ static __always_inline void append(struct word word)
 	memcpy(site->new_bytes, &word.new, sizeof(word.new));
 }
 
+bool gather_is_tracing(void)
+{
+	return READ_ONCE(batch.tracer) == current;
+}
+
 bool gather_ftrace_word(struct word word)
 {
 	bool open;

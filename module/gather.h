@@ -10,10 +10,13 @@ struct word {
 	u32 old, new;
 };
 
-/* These two need interrupts off. */
+/* Words are gathered with interrupts off. */
 void gather_word(const struct cause *cause, struct word word);
 
-/* Adds to the open batch if that is this task's, and ftrace's.  This spares finding the cause. */
+/* Whether the open batch is this task's, and ftrace's.  It may be closed at any time. */
+bool gather_is_tracing(void);
+
+/* Adds to the open batch if that is so, which spares finding the cause. */
 bool gather_ftrace_word(struct word word);
 
 /* Reports the open batch, and closes it.  Any context but NMI. */
