@@ -45,7 +45,7 @@ came_and_went() {
 	guest get tasks .
 	only_by keys '.mechanism == "jump_label" and .cause == "testkit_key70"'
 	expect "$(jq -r 'select(.cause == "testkit_key70").action' test.json | uniq -c | xargs)" = '70 on 70 off'
-	caused sched_schedstats jump_label stats
+	! has data-symbols || caused sched_schedstats jump_label stats
 	only_by callback '.mechanism == "ftrace" and .cause == "testkit_callback"'
 	only_by tracer '.mechanism != "ftrace" or .cause == "function_trace_call"'
 	if has static-calls; then
