@@ -10,10 +10,11 @@ load lib
 	inside 'start_recording one; start_recording two
 		spawn three textpoke watch --json; await_job three says three.err watching
 		testkit key70 100; testkit key1 101
-		await_job three eval "[ \$(grep -c testkit_key1 three.out) -ge 101 ]"
+		await_job three eval "[ \$(grep -c testkit_one_site three.out) -ge 101 ]"
 		end_job one; end_job two; end_job three INT'
 	fetch one two
 	guest get three.out .
+	name_keys three.out
 	for file in one.json two.json three.out; do
 		nothing_lost $file
 		jq -c 'select(.cause // "" | startswith("testkit_key")) | [.time, .addr, .old, .new]' $file >$file.pokes
