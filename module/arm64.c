@@ -84,7 +84,7 @@ static __always_inline unsigned long find_code(phys_addr_t frame)
 
 static void on_page_lookup(struct pt_regs *regs)
 {
-	__this_cpu_write(last_asked, argument(regs, 0));
+	this_cpu_write(last_asked, argument(regs, 0));
 }
 
 static size_t rest_of_page(unsigned long addr)

@@ -103,6 +103,18 @@ bool cause_key_is_done(void)
 	return !READ_ONCE(key_update.next);
 }
 
+static void lock_claims(void)
+{
+	preempt_disable_notrace();
+	arch_spin_lock(&lock);
+}
+
+static void unlock_claims(void)
+{
+	arch_spin_unlock(&lock);
+	preempt_enable_notrace();
+}
+
 static struct claimant *find_claimant(void)
 {
 	struct claimant *claimant;
@@ -138,7 +150,7 @@ void cause_claim(enum claim_type type, const struct claim *claim)
 	struct claimant *claimant;
 	struct claim *copy;
 
-	arch_spin_lock(&lock);
+	lock_claims();
 	claimant = find_claimant() ?: add_claimant();
 	copy = &claimant->claims[type];
 	*copy = *claim;
@@ -147,7 +159,7 @@ void cause_claim(enum claim_type type, const struct claim *claim)
 		strscpy(claimant->names[type], claim->cause.name, TEXTPOKE_NAME_LEN);
 		copy->cause.name = claimant->names[type];
 	}
-	arch_spin_unlock(&lock);
+	unlock_claims();
 }
 
 bool cause_find(enum claim_type type, struct claim *claim)
@@ -155,12 +167,12 @@ bool cause_find(enum claim_type type, struct claim *claim)
 	struct claimant *claimant;
 	bool found;
 
-	arch_spin_lock(&lock);
+	lock_claims();
 	claimant = find_claimant();
 	found = claimant && claimant->claims[type].count;
 	if (found)
 		*claim = claimant->claims[type];
-	arch_spin_unlock(&lock);
+	unlock_claims();
 	return found;
 }
 
@@ -168,11 +180,11 @@ void cause_release(enum claim_type type)
 {
 	struct claimant *claimant;
 
-	arch_spin_lock(&lock);
+	lock_claims();
 	claimant = find_claimant();
 	if (claimant && claimant->claims[type].count)
 		claimant->claims[type].count--;
-	arch_spin_unlock(&lock);
+	unlock_claims();
 }
 
 static bool take_cause(struct claim *claims, unsigned long addr, struct cause *cause)
@@ -199,10 +211,10 @@ bool cause_of_write(unsigned long addr, struct cause *cause)
 	struct claimant *claimant;
 	bool found;
 
-	arch_spin_lock(&lock);
+	lock_claims();
 	claimant = find_claimant();
 	found = claimant && take_cause(claimant->claims, addr, cause);
-	arch_spin_unlock(&lock);
+	unlock_claims();
 	return found;
 }
 
@@ -210,11 +222,11 @@ void cause_drop_ranges(unsigned long addr, unsigned long size)
 {
 	struct claimant *claimant;
 
-	arch_spin_lock(&lock);
+	lock_claims();
 	list_for_each_entry(claimant, &recent, link)
 		if (claimant->claims[CLAIM_RANGE].addr - addr < size)
 			claimant->claims[CLAIM_RANGE].count = 0;
-	arch_spin_unlock(&lock);
+	unlock_claims();
 }
 
 void cause_forget(void)

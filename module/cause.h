@@ -3,7 +3,7 @@
  * Who changes code, and why.  The functions that write do not know, so hooks
  * further up leave a claim, which the hook on the write looks up.
  *
- * All of this is called from hooks, with preemption off.
+ * All of this is called from hooks, for the task that they run in.
  */
 #ifndef TEXTPOKE_CAUSE_H
 #define TEXTPOKE_CAUSE_H

@@ -64,9 +64,7 @@ static void textpoke_hook(unsigned long ip, unsigned long parent_ip, struct ftra
 			return;
 	if (unlikely(!point->fired))
 		point->fired = true;
-	preempt_disable_notrace();
 	point->enter((struct pt_regs *)regs);
-	preempt_enable_notrace();
 }
 
 static struct ftrace_ops ops = {
@@ -203,12 +201,10 @@ int hooks_attach(void)
 void hooks_detach(void)
 {
 	remove_probes();
+	/* For an ftrace_ops in a module, this waits for callbacks that were preempted too. */
 	if (ops_registered)
 		WARN_ON(unregister_ftrace_function(&ops));
 	ops_registered = false;
-
-	/* Hooks run with preemption off, whatever ftrace has waited for. */
-	synchronize_rcu();
 }
 
 /* A kprobe does not run while another is running on its CPU. */

@@ -25,7 +25,7 @@
 /* Of a handler's registers, only those of the function's arguments mean anything. */
 #define argument(regs, n) regs_get_kernel_argument(regs, n)
 
-/* Handlers run with preemption off, and must call nothing that is hooked. */
+/* A handler may be preempted, but must neither sleep nor call anything that is hooked. */
 struct hook {
 	const char *symbol; /* NULL ends a table */
 	unsigned int flags;

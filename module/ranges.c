@@ -37,19 +37,25 @@ static struct module *next_module(struct module *mod)
 	return list_entry(link, struct module, list);
 }
 
+static bool has_text_at(const struct module *mod, bool init, unsigned long addr)
+{
+	unsigned long text;
+
+	return mod->state == MODULE_STATE_UNFORMED && module_text(mod, init, &text) && text == addr;
+}
+
 struct module *ranges_loading_module(unsigned long addr, bool *init)
 {
 	struct module *mod = NULL;
-	unsigned long text;
 
+	rcu_read_lock();
 	while ((mod = next_module(mod))) {
-		if (mod->state != MODULE_STATE_UNFORMED)
-			continue;
-		*init = module_text(mod, true, &text) && text == addr;
-		if (*init || (module_text(mod, false, &text) && text == addr))
-			return mod;
+		*init = has_text_at(mod, true, addr);
+		if (*init || has_text_at(mod, false, addr))
+			break;
 	}
-	return NULL;
+	rcu_read_unlock();
+	return mod;
 }
 
 static void add(struct listing *listing, enum textpoke_kind kind, unsigned long addr,

@@ -13,7 +13,7 @@ extern unsigned long ranges_kernel_text;
 /* The length of the executable run from @addr on, which may be 0.  Any context. */
 unsigned long ranges_executable_size(unsigned long addr);
 
-/* The module that is being loaded with text or init text at @addr.  Under RCU. */
+/* The module with text or init text at @addr, if the caller is loading one there. */
 struct module *ranges_loading_module(unsigned long addr, bool *init);
 
 /* Fills in up to @room ranges, and returns how many there are.  Sleeps. */

@@ -123,18 +123,22 @@ static void on_queue_flush(struct pt_regs *regs)
 	stage_batch(queue->sites, queue->count);
 }
 
-static void on_sync(struct pt_regs *regs)
+static noinline void report_batch(void)
 {
-	if (READ_ONCE(batch.task) != current || !in_task())
-		return;
-	if (++batch.syncs == 3)
-		WRITE_ONCE(batch.task, NULL);
-	if (batch.syncs != 2)
-		return;
 	if (batch.of_key)
 		emit_sites(cause_key(), batch.sites, batch.of_key);
 	if (batch.of_key < batch.count)
 		emit_sites(&batch.cause, batch.sites + batch.of_key, batch.count - batch.of_key);
+}
+
+static void on_sync(struct pt_regs *regs)
+{
+	if (READ_ONCE(batch.task) != current || !in_task())
+		return;
+	if (++batch.syncs == 2)
+		report_batch();
+	else if (batch.syncs == 3)
+		WRITE_ONCE(batch.task, NULL);
 }
 
 static bool is_step_of_batch(unsigned long addr)

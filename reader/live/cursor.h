@@ -16,7 +16,7 @@ struct cursor {
 static inline void cursor_take(struct cursor *cursor, const struct textpoke_record *record)
 {
 	cursor->tail += record->size;
-	/* Pairs with ring_has_room(): we have done reading. */
+	/* Pairs with ring_update_limit(): we have done reading. */
 	__atomic_store_n(cursor->shared_tail, cursor->tail, __ATOMIC_RELEASE);
 }
 

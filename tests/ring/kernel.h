@@ -15,6 +15,7 @@
 #define TEXTPOKE_COMPAT_H
 
 #define noinline
+#define likely(x) (x)
 
 #define nr_cpu_ids 3U
 extern __thread unsigned int this_cpu;
