@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <limits.h>
 #include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -201,17 +203,22 @@ static int repair(struct recorder *recorder, bool even_if_blind)
 	return err;
 }
 
-static int write_baseline(const struct event *event, void *writer)
-{
-	return writer_put(writer, event);
-}
-
+/* The journal takes its name when it has its baseline, so that nobody reads part of one. */
 static int begin_file(struct recorder *recorder)
 {
-	int err = writer_open(&recorder->file, recorder->options.path,
-			      &live_source(recorder->live)->identity);
+	const char *path = recorder->options.path;
+	char draft[PATH_MAX];
+	int err;
 
-	return err ?: state_describe(recorder->state, write_baseline, recorder->file);
+	snprintf(draft, sizeof(draft), "%s.%d", path, getpid());
+	err = writer_open(&recorder->file, draft, &live_source(recorder->live)->identity);
+	if (err)
+		return err;
+	err = state_describe(recorder->state, writer_sink, recorder->file);
+	err = err ?: writer_flush(recorder->file, false) ?: writer_rename(recorder->file, path);
+	if (err)
+		unlink(draft);
+	return err;
 }
 
 /* If this boot has a history, it goes on from where it ended, with a gap up to now. */
@@ -303,15 +310,10 @@ int recorder_open(struct recorder **result, const struct recorder_options *optio
 		recorder->state = live_state(recorder->live);
 		err = begin(recorder);
 	}
-	if (!err) {
-		*result = recorder;
-		return 0;
-	}
-
-	/* Part of a baseline is of no use. */
-	if (recorder->file)
-		unlink(options->path);
-	return release(recorder, err);
+	if (err)
+		return release(recorder, err);
+	*result = recorder;
+	return 0;
 }
 
 int recorder_device(const struct recorder *recorder)
