@@ -106,7 +106,7 @@ void code_report_fresh(const struct cause *cause, unsigned long addr, const void
 		ok = fetch(scratch.bytes, src + done, step);
 		if (ok)
 			report_chunk(cause, addr + done, step, &fill);
-		if (ok && size == CHUNK) {
+		if (ok && size == CHUNK && size == PAGE_SIZE) {
 			last_page.addr = addr;
 			memcpy(last_page.bytes, scratch.bytes, CHUNK);
 		}
@@ -139,7 +139,7 @@ bool code_report_again(const struct cause *cause, unsigned long addr)
 	bool same;
 
 	raw_spin_lock_irqsave(&lock, flags);
-	same = PAGE_SIZE == CHUNK && last_page.addr == addr;
+	same = last_page.addr == addr;
 	if (same && fetch(scratch.bytes + CHUNK, (void *)addr, CHUNK))
 		report_difference(cause);
 	raw_spin_unlock_irqrestore(&lock, flags);

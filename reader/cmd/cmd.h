@@ -33,11 +33,9 @@ int usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
  */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
 
-#define OPTIONS_END                         \
-	{ "help", no_argument, NULL, 'h' }, \
-	{                                   \
-		0                           \
-	}
+/* clang-format off */
+#define OPTIONS_END { "help", no_argument, NULL, 'h' }, { 0 }
+/* clang-format on */
 
 /* Takes "64k", "256M", "1.5 GB" or "2GiB"; all are powers of 1024. */
 int parse_size(const char *text, u64 *size);

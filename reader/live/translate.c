@@ -162,15 +162,24 @@ static int take_symbols(struct translator *translator, const struct textpoke_rec
 	return err ?: event->symbols.count > 0;
 }
 
-/*
- * Memory that is freed or reused ends the regions that start in it, the inner
- * ones first.  But a pool outlasts all that happens within it.
- */
+/* A pool outlasts what happens within it, but not its own pages' being reused as a whole. */
+static bool is_displaced(const struct region *region, const struct textpoke_record *record)
+{
+	const struct textpoke_region *range = (const void *)(record + 1);
+
+	if (region->kind != TEXTPOKE_KIND_POOL)
+		return region->kind != TEXTPOKE_KIND_KERNEL;
+	if (record->type == TEXTPOKE_REGION_DEL)
+		return range->kind == TEXTPOKE_KIND_POOL;
+	return range->kind != TEXTPOKE_KIND_BPF_IMAGE &&
+	       region->addr + region->size <= range->addr + range->size;
+}
+
+/* Memory that is freed or reused ends the regions that start in it, the inner ones first. */
 static const struct region *find_displaced(const struct state *state,
 					   const struct textpoke_record *record)
 {
 	const struct textpoke_region *range = (const void *)(record + 1);
-	bool unmapped = record->type == TEXTPOKE_REGION_DEL && range->kind == TEXTPOKE_KIND_POOL;
 	size_t count, low = 0;
 	const struct region *regions = regions_list(state->regions, &count);
 
@@ -183,8 +192,7 @@ static const struct region *find_displaced(const struct state *state,
 			count = middle;
 	}
 	while (low-- && regions[low].addr >= range->addr)
-		if (unmapped || (regions[low].kind != TEXTPOKE_KIND_POOL &&
-				 regions[low].kind != TEXTPOKE_KIND_KERNEL))
+		if (is_displaced(&regions[low], record))
 			return &regions[low];
 	return NULL;
 }

@@ -112,6 +112,18 @@ START_TEST(pages_that_return_to_their_pool_end_the_module_in_them)
 	ck_assert_str_eq(seen[0].cause, "xfs");
 }
 
+START_TEST(a_page_of_slots_does_not_outlast_its_reuse)
+{
+	start();
+	feed_region(TEXTPOKE_REGION_ADD, TEXTPOKE_KIND_POOL, POOL, 1 << 21, "");
+	assert_ok(
+		regions_add(state.regions, &(struct region){ POOL + 4096, 4096, TEXTPOKE_KIND_POOL,
+							     0, "kprobe_insn_page" }));
+	feed_region(TEXTPOKE_REGION_ADD, TEXTPOKE_KIND_MODULE, POOL, 16384, "xfs");
+	ck_assert_str_eq(regions_find(state.regions, POOL + 4096)->name, "xfs");
+	ck_assert_str_eq(regions_find(state.regions, POOL + 16384)->name, "execmem");
+}
+
 START_TEST(the_optimiser_works_for_the_task_that_armed_the_probe)
 {
 	start();
@@ -205,6 +217,7 @@ UNIT_SUITE(live)
 {
 	tcase_add_test(tests, freeing_ends_inner_regions_first_and_spares_the_pool);
 	tcase_add_test(tests, pages_that_return_to_their_pool_end_the_module_in_them);
+	tcase_add_test(tests, a_page_of_slots_does_not_outlast_its_reuse);
 	tcase_add_test(tests, the_optimiser_works_for_the_task_that_armed_the_probe);
 	tcase_add_test(tests, malformed_records_are_refused_and_unknown_ones_skipped);
 	tcase_add_loop_test(tests, a_resync_takes_any_state_to_any_other, 0, 8);
