@@ -54,12 +54,11 @@ inside() {
 
 # boot [OPTION...]: unless the guest already runs with just those options.
 boot() {
-	if ! guest running || [ "$(cat "$TEXTPOKE_VM/options" 2>/dev/null)" != "$GUEST $*" ]; then
-		local options=()
-		while (($#)) && [ "$1" != -- ]; do options+=("$1") && shift; done
-		guest start "${options[@]}" "$GUEST" "$@"
-		set -- "${options[@]}" "$@"
-		echo "$GUEST $*" >"$TEXTPOKE_VM/options"
+	local options=()
+	while (($#)) && [ "$1" != -- ]; do options+=("$1") && shift; done
+	set -- "${options[@]}" "$GUEST" "$@"
+	if ! guest running || [ "$(cat "$TEXTPOKE_VM/arguments")" != "$*" ]; then
+		guest start "$@"
 	fi
 	console_seen=$(stat -c %s "$TEXTPOKE_VM/console.log")
 	booted=1
