@@ -187,12 +187,14 @@ static int merge_pipe(FILE *pipe, const char *journal)
 {
 	struct recording *recording;
 	FILE *file;
-	int err;
+	int fd, err;
 
 	if (lseek(fileno(pipe), 0, SEEK_END) <= 0)
 		return 0;
-	file = fdopen(dup(fileno(pipe)), "r");
-	err = file ? recording_adopt(&recording, file, "perf's output") : fail_memory();
+	fd = dup(fileno(pipe));
+	file = fd < 0 ? NULL : fdopen(fd, "r");
+	err = file ? recording_adopt(&recording, file, "perf's output") :
+		     fail_errno("cannot read perf's output");
 	err = err ?: merge_one(recording, journal, true, "-");
 	return err ? leave_unmerged("-", pipe, journal) : 0;
 }

@@ -93,7 +93,9 @@ static int take_before(struct gatherer *gatherer, const struct event *event)
 
 static struct life *life_of(const struct gatherer *gatherer, const struct region *live)
 {
-	return live ? &gatherer->changes->lives.items[live->id] : NULL;
+	const struct changes *changes = gatherer->changes;
+
+	return live && live->id < changes->lives.count ? &changes->lives.items[live->id] : NULL;
 }
 
 int lives_add(struct changes *changes, const struct region *region, u64 born)

@@ -32,7 +32,7 @@ int layout_add(struct layout *layout, const void *bytes, size_t size, const u8 *
 	if (!layout->nr_events++)
 		layout->first = attr;
 	layout->mixed |=
-		!!((attr.sample_type ^ layout->first.sample_type) & (BEFORE_TIME | TRAILER));
+		!!((attr.sample_type ^ layout->first.sample_type) & (PERF_SAMPLE_IP | TRAILER));
 	layout->overwrite |= attr.write_backward;
 	layout->sorted = false;
 	for (size_t i = 0; i < count; i++)

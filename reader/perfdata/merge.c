@@ -64,6 +64,7 @@ static int gather(struct merge *merge, struct source *source, const struct timel
 
 int merge_plan(struct merge *merge, struct source *source, const struct timeline *timeline)
 {
+	bool is_coresight = merge->recording && merge->recording->aux_type == AUXTRACE_CORESIGHT;
 	int err;
 
 	/* The first merge had a journal that covered all of it, and so left nothing to add. */
@@ -74,7 +75,7 @@ int merge_plan(struct merge *merge, struct source *source, const struct timeline
 		err = blank_recording(&merge->recording, &merge->changes);
 	if (err)
 		return err;
-	if (merge->recording->aux_type == AUXTRACE_CORESIGHT && merge->changes.stretches.count > 1)
+	if (is_coresight && merge->changes.stretches.count > 1)
 		return MERGE_STRETCHES;
 	return additions_init(&merge->additions, merge->recording) ?:
 		       add_changes(&merge->additions, &merge->changes);

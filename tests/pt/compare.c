@@ -54,6 +54,7 @@ int main(int argc, char **argv)
 		if (next_branch(logs[cpu], cpu, &step))
 			errx(1, "perf stops after %zu branches on CPU %d", counts[cpu], cpu);
 		printf("%zu%c", counts[cpu], cpu + 1 < CPUS ? ' ' : '\n');
+		fclose(logs[cpu]);
 	}
 	return must(fclose(names));
 }

@@ -100,9 +100,9 @@ static bool is_kept(const struct perf_event_header *record, const char *keep)
 	return true;
 }
 
-#define for_each_record(record, file, header)                                                   \
-	for (const struct perf_event_header *record = (void *)((file) + (header)->data.offset); \
-	     (char *)(record) < (file) + (header)->data.offset + (header)->data.size;           \
+#define for_each_record(record, file, header)                                                     \
+	for (const struct perf_event_header *(record) = (void *)((file) + (header)->data.offset); \
+	     (char *)(record) < (file) + (header)->data.offset + (header)->data.size;             \
 	     (record) = (void *)((char *)(record) + (record)->size))
 
 static void put_data(char *file, const char *keep, const struct chunk *chunks, size_t count,

@@ -100,12 +100,17 @@ static void on_user(unsigned int cpu, void *data)
 	last[cpu] = NULL;
 }
 
+static bool is_one_of(uint8_t byte, const char *set)
+{
+	return byte && strchr(set, byte);
+}
+
 static void classify(struct instruction *insn, const uint8_t *code, const uint8_t *end)
 {
 	int32_t far;
 
 	while (code < end - 1 &&
-	       (memchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", *code, 11) ||
+	       (is_one_of(*code, "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3") ||
 		(*code & 0xf0) == 0x40))
 		code++;
 	if ((*code & 0xf0) == 0x70 || (*code & 0xfc) == 0xe0 || *code == 0xeb) {
@@ -116,7 +121,7 @@ static void classify(struct instruction *insn, const uint8_t *code, const uint8_
 		insn->flow = *code == 0x0f ? FLOW_CONDITIONAL : FLOW_DIRECT;
 		memcpy(&far, end - sizeof(far), sizeof(far));
 		insn->target = insn->next + far;
-	} else if (memchr("\xc2\xc3\xca\xcb\xcf", *code, 5) ||
+	} else if (is_one_of(*code, "\xc2\xc3\xca\xcb\xcf") ||
 		   (*code == 0x0f && (code[1] == 0x07 || code[1] == 0x35)) ||
 		   (*code == 0xff && (code[1] >> 3 & 7) >= 2 && (code[1] >> 3 & 7) <= 5)) {
 		insn->flow = FLOW_INDIRECT;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Merges of histories that are spelt out: what real kernels do, and what must be refused. */
+#include <byteswap.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <time.h>
@@ -335,13 +336,13 @@ END_TEST
 
 static void lose(u64 since, u64 until, u64 count, u32 reason)
 {
-	put(EVENT_LOST, until, (struct event){ .lost = { AT(since), count, reason } });
+	put(EVENT_LOST, until, (struct event){ .lost = { AT(since), count, reason, 0 } });
 	put(EVENT_RESYNCED, until, model);
 }
 
 START_TEST(a_loss_reaches_perf_as_a_loss)
 {
-	u64 counts[3], found = 0;
+	u64 counts[3] = { 0 }, found = 0;
 	struct reading out;
 
 	start_journal();
@@ -439,7 +440,7 @@ START_TEST(a_broken_recording_is_refused)
 	memset(bytes + 48, 0, 8);
 	save_file("in", bytes, size);
 	assert_refused("unfinished");
-	save_file("in", memcpy(bytes, "2ELIFREP", 8), size);
+	save_file("in", memcpy(bytes, &(u64){ bswap_64(PERF_MAGIC) }, 8), size);
 	assert_refused("big-endian");
 	save_file("in", "#!/bin/sh\n", 10);
 	assert_refused("not a perf recording");

@@ -231,9 +231,9 @@ static void write_journal_for(const char *path)
 
 	assert_ok(recording_open(&recording, path));
 	synth_identity(&options, &identity);
-	strcpy(identity.release, recording->origin.release);
-	strcpy(identity.hostname, recording->origin.hostname);
-	strcpy(identity.build_id, recording->origin.build_id);
+	memcpy(identity.release, recording->origin.release, sizeof(identity.release));
+	memcpy(identity.hostname, recording->origin.hostname, sizeof(identity.hostname));
+	memcpy(identity.build_id, recording->origin.build_id, sizeof(identity.build_id));
 	identity.stext = recording->origin.text;
 	retimer.first = recording->first;
 	retimer.pace = (recording->last - recording->first) / 100;
