@@ -11,6 +11,7 @@ struct gatherer {
 	struct changes *changes;
 	const struct clock *clock;
 	struct regions *live; /* once begun; an id is the index of a life */
+	function_list early;  /* those of init text, which come before its region */
 	u64 time, op;
 	size_t gap; /* the next to report */
 	bool in_baseline, past_baseline;
@@ -123,24 +124,25 @@ static int add_life(struct gatherer *gatherer, const struct region *region, u64 
 							      &changes->lives.items[changes->lives.count - 1].region);
 }
 
-/* perf ignores the assembler's labels, so they must not start a map. */
 static bool is_function(const struct symbol *symbol)
 {
-	return symbol->type && strchr("tTwW", symbol->type) && !strchr("$.", symbol->name[0]) &&
-	       strncmp(symbol->name, "L0", 2) != 0;
+	/* perf takes a name that starts with L0 for a label, and would make no map. */
+	return symbol->type && strchr("tTwW", symbol->type) && strncmp(symbol->name, "L0", 2) != 0;
 }
 
 static int take_symbols(const struct event *event, void *context)
 {
 	for (size_t i = 0; i < event->symbols.count; i++) {
-		const struct gatherer *gatherer = context;
+		struct gatherer *gatherer = context;
 		struct symbol symbol = event->symbols.items[i];
 		struct life *life = life_of(gatherer, regions_find(gatherer->live, symbol.addr));
+		function_list *list =
+			life && is_module(&life->region) ? &life->functions : &gatherer->early;
 
-		if (!life || !is_module(&life->region) || !is_function(&symbol))
+		if (!*event->symbols.module || !is_function(&symbol))
 			continue;
 		symbol.name = strdup(symbol.name);
-		if (!symbol.name || vector_push(&life->functions, symbol)) {
+		if (!symbol.name || vector_push(list, symbol)) {
 			free((char *)symbol.name);
 			return fail_memory();
 		}
@@ -266,15 +268,35 @@ static int take_death(struct gatherer *gatherer, const struct region *region)
 			  (struct change){ .type = CHANGE_DEATH, .value = life->region.id });
 }
 
+static int adopt_functions(function_list *early, struct life *life)
+{
+	int err = vector_reserve(&life->functions, early->count);
+	size_t left = 0;
+
+	if (err)
+		return err;
+	vector_for_each(function, early) {
+		if (function->addr - life->region.addr < life->region.size)
+			life->functions.items[life->functions.count++] = *function;
+		else
+			early->items[left++] = *function;
+	}
+	early->count = left;
+	return 0;
+}
+
 static int take_birth(struct gatherer *gatherer, const struct region *region)
 {
 	struct change change = { .type = CHANGE_BIRTH, .value = gatherer->changes->lives.count };
+	int err;
 
 	if (region->kind == TEXTPOKE_KIND_KERNEL)
 		return 0;
-	return take_death(gatherer, region)				  ?:
-		       add_life(gatherer, region, MAX(gatherer->time, 1)) ?:
-		       add_change(gatherer, change);
+	err = take_death(gatherer, region) ?: add_life(gatherer, region, MAX(gatherer->time, 1));
+	if (!err && region->kind == TEXTPOKE_KIND_MODULE_INIT)
+		err = adopt_functions(&gatherer->early,
+				      &gatherer->changes->lives.items[change.value]);
+	return err ?: add_change(gatherer, change);
 }
 
 /* An operation that is not the newest overlaps it, so no stretch lies between them. */
@@ -373,6 +395,13 @@ static int recall_sites(struct changes *changes)
 	return err;
 }
 
+static void free_functions(function_list *list)
+{
+	vector_for_each(function, list)
+		free((char *)function->name);
+	free(list->items);
+}
+
 int changes_gather(struct changes *changes, struct source *source, const struct clock *clock,
 		   u64 first, u64 last)
 {
@@ -389,15 +418,14 @@ int changes_gather(struct changes *changes, struct source *source, const struct 
 	if (!err)
 		err = add_losses(&gatherer, last) ?: recall_sites(changes);
 	regions_close(gatherer.live);
+	free_functions(&gatherer.early);
 	return err;
 }
 
 void changes_free(struct changes *changes)
 {
 	vector_for_each(life, &changes->lives) {
-		vector_for_each(function, &life->functions)
-			free((char *)function->name);
-		free(life->functions.items);
+		free_functions(&life->functions);
 		free((char *)life->region.name);
 	}
 	state_free(&changes->start);

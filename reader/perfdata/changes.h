@@ -7,13 +7,15 @@
 #include "perfdata/clock.h"
 #include "perfdata/recording.h"
 
+typedef VECTOR(struct symbol) function_list; /* owns the names */
+
 /* A region, from its birth to its death.  Times are on the recording's clock. */
 struct life {
-	struct region region;		 /* owns the name */
-	u64 born, died;			 /* 0 if there from the start; UINT64_MAX if to the end */
-	VECTOR(struct symbol) functions; /* of a module; owns the names */
-	bool has_inner;			 /* another region names the code in it */
-	bool is_filled;			 /* its bytes follow its birth */
+	struct region region;	 /* owns the name */
+	u64 born, died;		 /* 0 if there from the start; UINT64_MAX if to the end */
+	function_list functions; /* of a module */
+	bool has_inner;		 /* another region names the code in it */
+	bool is_filled;		 /* its bytes follow its birth */
 
 	/* How perf comes to have a map for it, if not from us. */
 	bool is_native;		    /* from an MMAP */

@@ -48,6 +48,20 @@ static const struct key *key_at(const struct index *index, size_t i, u64 addr)
 	return i < index->count && index->items[i].addr == addr ? &index->items[i] : NULL;
 }
 
+/* A map that we make starts empty, so what the kernel put there before is gone. */
+static bool is_mapped_since(const struct changes *changes, const struct change *change, u64 time)
+{
+	for (size_t i = change - changes->list.items; i-- && changes->list.items[i].time >= time;) {
+		const struct change *before = &changes->list.items[i];
+		const struct life *life =
+			before->type == CHANGE_BIRTH ? &changes->lives.items[before->value] : NULL;
+
+		if (life && change->addr - life->region.addr < life->region.size)
+			return !(life->twin && life->twin->holds_bytes);
+	}
+	return false;
+}
+
 static bool take(struct changes *changes, const struct key *key, u64 time, const u8 *bytes, u32 len)
 {
 	struct change *change = key ? &changes->list.items[key->index] : NULL;
@@ -55,7 +69,8 @@ static bool take(struct changes *changes, const struct key *key, u64 time, const
 	if (!change || change->given || MAX(time, key->time) - MIN(time, key->time) > SKEW_MAX)
 		return false;
 	len = MIN(len, change->len);
-	if (memcmp(new_bytes(changes, change), bytes, len) != 0)
+	if (memcmp(new_bytes(changes, change), bytes, len) != 0 ||
+	    is_mapped_since(changes, change, time))
 		return false;
 	change->given = len;
 	return true;
@@ -142,5 +157,5 @@ static int mark_twins(struct changes *changes, const struct recording *recording
 
 int mark_given(struct changes *changes, const struct recording *recording)
 {
-	return mark_pokes(changes, recording) ?: mark_twins(changes, recording);
+	return mark_twins(changes, recording) ?: mark_pokes(changes, recording);
 }

@@ -94,10 +94,7 @@ int maps_create(struct maps *maps, struct life *life)
 	maps_evict(maps, addr, life_end(life));
 	vector_sort(&life->functions, compare_functions);
 	vector_for_each(function, &life->functions) {
-		/* The padding before a function holds no name worth a map. */
-		if (err || !strncmp(function->name, "__pfx_", 6))
-			continue;
-		err = create(maps, life, addr, function->addr, name);
+		err = err ?: create(maps, life, addr, function->addr, name);
 		addr = function->addr;
 		name = function->name;
 	}

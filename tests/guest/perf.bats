@@ -66,11 +66,11 @@ mode() {
 	expect "$(grep -c ' cpu-clock' text)" -gt 0
 }
 
-@test "merge: several events, a tracepoint, call graphs and another clock" {
-	mode -a -g -k monotonic_raw -e sched:sched_switch
+@test "merge: several events, tracepoints, call graphs and another clock" {
+	mode -a -g -k monotonic_raw -e sched:sched_process_exec -e sched:sched_process_exit
 	# Each change lies within the life of the shell that made it.
-	sed -n '/^ *sh .* sched:sched_switch\| sh .* cpu-clock/,$p' text >after
-	expect "$(grep -c 'TEXT_POKE .* testkit_seventy_sites+' after)" = 140
+	sed -i -n '/^ *sh .* sched:sched_process_exec/,/^ *sh .* sched:sched_process_exit/p' text
+	expect "$(flips_shown)" = 140
 }
 
 # Run by root on the same kernel, perf reads /proc/kcore, whose one map covers all such code.

@@ -11,7 +11,7 @@
 #include "tools/tool.h"
 #include "trace.h"
 
-#define MODULE_AREA 0xffffffffa0000000
+#define MODULE_AREA 0xffffffffc0000000 /* with KASLR */
 
 static bool next_branch(FILE *log, unsigned int cpu, struct step *step)
 {

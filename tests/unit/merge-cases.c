@@ -166,7 +166,8 @@ START_TEST(slots_get_their_names_from_the_kernels_page)
 		    (struct event){ .region = *REGION(16 * slot, 16, INSN_SLOT,
 						      slot ? "insn-b" : "insn-a") });
 		poke(FIRST + 13 + 200 * slot, OOL + 16 * slot, "\xcc\xcc", "ab");
-		forge_poke(forge, AT(FIRST + 14 + 200 * slot),
+		/* Some of its events come before the slot is known, and so before its map. */
+		forge_poke(forge, slot ? AT(FIRST + 214) : AT(FIRST + 11) + 5,
 			   &(struct poke){ OOL + 16 * slot, 2, NULL, (u8 *)"ab" });
 	}
 	del(FIRST + 410, REGION(0, 16, INSN_SLOT, ""));
