@@ -119,7 +119,8 @@ static bool config_has(FILE *config, const char *option)
 	char line[128], wanted[128];
 
 	snprintf(wanted, sizeof(wanted), "CONFIG_%s=y\n", option);
-	rewind(config);
+	if (fseek(config, 0, SEEK_SET))
+		return false;
 	while (fgets(line, sizeof(line), config))
 		if (!strcmp(line, wanted))
 			return true;
