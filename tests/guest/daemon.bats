@@ -78,6 +78,34 @@ fetch_history() {
 		END { print kb }' smaps)" -le 16384
 }
 
+@test "on a full disk the daemon lives, and marks the gap once there is room" {
+	boot_in_virtual_time
+	inside 'small_disk 64M; start_daemon small/history
+		testkit key70 1; nap 2
+		cat /dev/zero >small/filler 2>/dev/null || :
+		rmmod testkit; insmod $kit/testkit.ko; testkit key1 1; nap 5
+		signal daemon 0
+		rm small/filler
+		nap 5
+		testkit key70 1
+		textpoke verify small/history; end_job daemon'
+	fetch_history small/history
+	expect "$(jq -r 'if .type == "lost" then .reason elif .cause == "testkit_key70" then .action
+		else empty end' test.json | uniq | xargs)" = 'on disk_full on'
+}
+
+@test "rotation keeps a history that replays, and absorbs no stray write" {
+	boot_in_virtual_time
+	inside 'start_daemon history --max-age 20s --verify-interval 1h
+		snapshot pages; testkit stray "$(testkit_says spare)"
+		first=(history/*.journal)
+		while [ -e "${first[0]}" ]; do testkit key70 1; nap 3; done
+		if textpoke verify history >found; then exit 1; fi
+		grep testkit_spare found
+		testkit stray "$(testkit_says spare)"
+		textpoke verify history; end_job daemon'
+}
+
 @test "a cut in the power loses only the last moments, and the next boot reads the rest" {
 	boot --disk "$PWD/disk"
 	inside 'start_daemon /var/lib/textpoke
@@ -108,41 +136,13 @@ fetch_history() {
 		uniq | xargs)" = 'on not_running resync off'
 }
 
-@test "on a full disk the daemon lives, and marks the gap once there is room" {
-	boot_in_virtual_time
-	inside 'small_disk 64M; start_daemon small/history
-		testkit key70 1; nap 2
-		cat /dev/zero >small/filler 2>/dev/null || :
-		testkit key1 5001; nap 5
-		signal daemon 0
-		rm small/filler
-		await_job daemon eval "nap 5; textpoke log --json --since -60s small/history | grep -q disk_full"
-		testkit key70 1
-		textpoke verify small/history; end_job daemon'
-	fetch_history small/history
-	expect "$(jq -r 'if .type == "lost" then .reason elif .cause == "testkit_key70" then .action
-		else empty end' test.json | uniq | xargs)" = 'on disk_full off'
-}
-
-@test "rotation keeps a history that replays, and absorbs no stray write" {
-	boot_in_virtual_time
-	inside 'start_daemon history --max-age 20s --verify-interval 1h
-		snapshot pages; testkit stray "$(testkit_says spare)"
-		first=(history/*.journal)
-		while [ -e "${first[0]}" ]; do testkit key70 1; nap 3; done
-		if textpoke verify history >found; then exit 1; fi
-		grep testkit_spare found
-		testkit stray "$(testkit_says spare)"
-		textpoke verify history; end_job daemon'
-}
-
 @test "a step of the wall clock and a suspend reorder nothing" {
 	boot
 	inside suspend="$(has suspend && echo y)" 'start_daemon history
 		as_task first testkit key1 1
 		date -s "1 day ago"; as_task second testkit key1 1
 		date -s "3 days"; as_task third testkit key1 1
-		[ ! "$suspend" ] || rtcwake -u -m freeze -s 2
+		[ ! "$suspend" ] || rtcwake -u -m mem -s 5
 		date -s "2 days ago"; as_task fourth testkit key1 1
 		textpoke verify history; end_job daemon'
 	fetch_history history
