@@ -82,14 +82,14 @@ trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
 set -E
 for load in "$@"; do
 	unload
-	work $load
-	measure bare $load
+	work "$load"
+	measure bare "$load"
 	attach=kprobe load
-	with_textpoke kprobe $load
+	with_textpoke kprobe "$load"
 	attach='' load
-	measure idle $load
-	with_textpoke textpoke $load
-	with_perf $load
+	measure idle "$load"
+	with_textpoke textpoke "$load"
+	with_perf "$load"
 done
 
 snapshot pages
