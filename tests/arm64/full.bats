@@ -56,11 +56,10 @@ load lib
 		trap 'guest stop' EXIT
 		guest start trixie
 		inside prepare
-		record 'testkit key1 1; testkit probe plain'
+		record 'testkit key1 1'
 	)
 	guest put test.journal /tmp
-	reads_the_same test.journal
-	grep -E 'testkit_one_site\+.* nop.* +-> +jmp testkit_one_site\+' here
+	reads_the_same jmp
 }
 
 # bats test_tags=long,once

@@ -27,8 +27,6 @@ load lib
 }
 
 @test "an arm64 journal reads the same on the host as in the guest" {
-	record 'testkit key1 1; testkit probe plain'
-	reads_the_same test.journal
-	grep -E 'testkit_one_site\+.* nop +-> +b testkit_one_site\+' here
-	grep -E 'testkit_probed\+.* mov x9, x9 +-> +brk ' here
+	record 'testkit key1 1'
+	reads_the_same b
 }

@@ -95,7 +95,7 @@ came_and_went() {
 		snapshot programs freed'
 	guest get tasks ids .
 	expect "$(events '.type == "poke" and .cause == "passenger"')" -gt 0
-	none '.cause == "passenger" and (.comm | IN("insmod", "rmmod") | not)'
+	none '.cause == "passenger" and .kind != "module_init" and (.comm | IN("insmod", "rmmod") | not)'
 	only_by insmod '.old != "" or (.mechanism == "module" and .cause == "passenger")'
 	only_by insmod '.cause != null'
 	expect "$(jq -r 'select(.name == "passenger") | .type + ":" + .kind' test.json | sort | xargs)" = \

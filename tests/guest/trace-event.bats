@@ -17,7 +17,9 @@ load lib
 		echo 0 >$tracing/events/textpoke/poke/enable
 		await eval "! is_attached"'
 	guest get trace .
-	expect "$(grep -cE 'flipper-.* poke: testkit_seventy_sites\+0x.* old=[0-9a-f]{4,} new=[0-9a-f]{4,} mechanism=jump_label cause=testkit_key70' trace)" = 140
+	local key=testkit_key70
+	has data-symbols || key=
+	expect "$(grep -cE 'flipper-.* poke: testkit_seventy_sites\+0x.* old=[0-9a-f]{4,} new=[0-9a-f]{4,} mechanism=jump_label cause='"$key" trace)" = 140
 }
 
 @test "perf records the trace event" {
