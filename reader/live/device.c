@@ -28,6 +28,12 @@ static int explain_refusal(int err)
 {
 	if (geteuid())
 		return fail(EACCES, "no permission to open %s; run this as root", DEVICE_PATH);
+	if (err == EPERM)
+		return fail(err,
+			    "no permission to open %s, which takes CAP_SYS_ADMIN and "
+			    "no confidentiality lockdown; "
+			    "'textpoke status' says which is amiss",
+			    DEVICE_PATH);
 	return fail(err, "cannot open %s: %s; 'textpoke status' says why and what to do",
 		    DEVICE_PATH, strerror(err));
 }

@@ -20,7 +20,7 @@ refused() {
 
 @test "without permission, record says that it takes root" {
 	refused 'root|sudo' 'setpriv --reuid=65534 --clear-groups textpoke record -- touch ran'
-	refused 'CAP_SYS_ADMIN|textpoke status' 'setpriv --bounding-set -sys_admin textpoke record -- touch ran'
+	refused CAP_SYS_ADMIN 'setpriv --bounding-set -sys_admin textpoke record -- touch ran'
 }
 
 @test "with a module of another ABI, record says so" {
