@@ -23,6 +23,7 @@ load lib
 }
 
 @test "perf reads a merged recording, and disassembles a function before and after its patch" {
+	local site
 	inside 'start_recording test
 		echo vfs_read >$tracing/set_ftrace_filter
 		testkit_says now >before.time
@@ -43,7 +44,11 @@ load lib
 	guest get plain merged pokes before after .
 	expect "$(wc -l <plain)" -gt 100
 	cmp plain merged
-	grep -A 1 'TEXT_POKE.* vfs_read+0x4 ' pokes | grep -i 'Old bytes: 1f 20 03 d5'
+	fetch test
+	site=$(jq -r 'select(.symbol == "vfs_read+0x4" and .action == "on").addr[2:]' test.json)
+	grep -A 2 "TEXT_POKE $site " pokes | tee shown
+	grep -A 2 -E 'mov\s+x9, x30' before after
+	grep -i 'Old bytes: 1f 20 03 d5' shown
 	grep -A 1 -E 'mov\s+x9, x30' before | grep -w nop
 	grep -A 1 -E 'mov\s+x9, x30' after | grep -E '\bbl\b.*ftrace_caller'
 }
