@@ -99,15 +99,16 @@ static bool is_our_leaving(const struct verifier *verifier, const struct ranges 
 	       !memcmp(page, page + 1, MEMORY_PAGE - 1);
 }
 
-static int add_finding(struct verdict *verdict, const struct finding *finding)
+/* Unknown pages that follow each other make one finding. */
+static int add_unknown_page(struct verdict *verdict, u64 addr)
 {
-	size_t count = verdict->findings.count;
-	struct finding *last = count ? &verdict->findings.items[count - 1] : NULL;
-
-	if (!last || !last->unknown || !finding->unknown || last->addr + last->len != finding->addr)
-		return vector_push(&verdict->findings, *finding);
-	last->len += finding->len;
-	return 0;
+	vector_for_each(run, &verdict->findings) {
+		if (run->unknown && run->addr + run->len == addr) {
+			run->len += MEMORY_PAGE;
+			return 0;
+		}
+	}
+	return vector_push(&verdict->findings, (struct finding){ addr, MEMORY_PAGE, true });
 }
 
 static int compare_page(const struct verifier *verifier, const struct ranges *ranges, u64 addr,
@@ -122,7 +123,7 @@ static int compare_page(const struct verifier *verifier, const struct ranges *ra
 		return 0;
 	verdict->size += MEMORY_PAGE;
 	if (!expected)
-		return add_finding(verdict, &(struct finding){ addr, MEMORY_PAGE, true });
+		return add_unknown_page(verdict, addr);
 	if (!memcmp(expected, found, MEMORY_PAGE))
 		return 0;
 	for (; !err && (len = next_difference(expected, found, MEMORY_PAGE, &start));
@@ -130,7 +131,7 @@ static int compare_page(const struct verifier *verifier, const struct ranges *ra
 		struct finding finding = { addr + start, len, false };
 
 		if (!is_our_leaving(verifier, ranges, &finding, found))
-			err = add_finding(verdict, &finding);
+			err = vector_push(&verdict->findings, finding);
 	}
 	return err;
 }

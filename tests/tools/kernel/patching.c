@@ -288,9 +288,6 @@ void patching_show(struct seq_file *out)
 	seq_printf(out, "spare %#lx\n", (unsigned long)testkit_spare);
 }
 
-/* Linux 5.10 does not export it. */
-#pragma weak ftrace_free_filter
-
 void patching_exit(void)
 {
 	int kind;
@@ -299,6 +296,5 @@ void patching_exit(void)
 		probe_remove(kinds[kind]);
 	if (tracer.flags & FTRACE_OPS_FL_ENABLED)
 		unregister_ftrace_function(&tracer);
-	if (ftrace_free_filter)
-		ftrace_free_filter(&tracer);
+	ftrace_set_filter(&tracer, NULL, 0, 1);
 }
