@@ -306,28 +306,54 @@ static void on_bpf_poke(struct pt_regs *regs)
 				 });
 }
 
-/* A program gets its name after its code is written, and a trampoline before. */
+static void report_bpf_name(const struct cause *cause, const struct bpf_ksym *ksym, u32 id)
+{
+	struct textpoke_region region = {
+		.addr = ksym->start,
+		.size = ksym->end - ksym->start,
+		.kind = ksym->prog ? TEXTPOKE_KIND_BPF_PROG : TEXTPOKE_KIND_BPF_IMAGE,
+		.id = id,
+	};
+	unsigned long end;
+
+	emit_region_add(cause, &region, ksym->name);
+	if (arch_is_executable(region.addr, &end))
+		code_report_image(cause, region.addr, region.size);
+}
+
+/* A trampoline is named before its code is written.  A program may have no id yet. */
 static void on_bpf_name(struct pt_regs *regs)
 {
 	const struct bpf_ksym *ksym = (void *)argument(regs, 0);
 	struct cause cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_LOADED, 0);
-	struct textpoke_region region = { .addr = ksym->start, .size = ksym->end - ksym->start };
-	unsigned long end;
 
-	if (ksym->prog) {
-		region.kind = TEXTPOKE_KIND_BPF_PROG;
-		region.id = container_of(ksym, struct bpf_prog_aux, ksym)->id;
-		/* The program is ready, so it needs no room that it may have claimed. */
-		cause_release(CLAIM_CODE);
-	} else {
-		region.kind = TEXTPOKE_KIND_BPF_IMAGE;
-		cause.name = ksym->name;
-		cause.op = cause_new_op();
-		claim_range(cause, region.addr, region.size);
-	}
-	emit_region_add(&cause, &region, ksym->name);
-	if (arch_is_executable(region.addr, &end))
-		code_report_image(&cause, region.addr, region.size);
+	if (ksym->prog)
+		claim_range(cause, ksym->start, 0);
+	/* With FineIBT, the check in front of a program then gets a name of its own. */
+	if (ksym->prog || str_has_prefix(ksym->name, "__cfi_"))
+		return;
+	cause.name = ksym->name;
+	cause.op = cause_new_op();
+	claim_range(cause, ksym->start, ksym->end - ksym->start);
+	report_bpf_name(&cause, ksym, 0);
+}
+
+/* The first descriptor goes to the task that has just named the program. */
+static void on_bpf_descriptor(struct pt_regs *regs)
+{
+	const struct bpf_prog_aux *aux = ((struct bpf_prog *)argument(regs, 0))->aux;
+	struct cause cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_LOADED, 0);
+	struct claim named;
+	unsigned int i;
+
+	if (!aux->ksym.prog || !cause_find(CLAIM_RANGE, &named) || named.size ||
+	    named.addr != aux->ksym.start)
+		return;
+	cause_release(CLAIM_RANGE);
+	for (i = 0; i < aux->func_cnt; i++)
+		report_bpf_name(&cause, &aux->func[i]->aux->ksym, aux->id);
+	if (!aux->func_cnt)
+		report_bpf_name(&cause, &aux->ksym, aux->id);
 }
 #endif
 
@@ -357,6 +383,8 @@ const struct hook generic_hooks[] = {
 #ifdef CONFIG_BPF_JIT
 	HOOK("bpf_int_jit_compile", on_bpf_compile, 0),
 	HOOK("bpf_ksym_add", on_bpf_name, 0),
+	HOOK("security_bpf_prog", on_bpf_descriptor, 0),
+	HOOK("bpf_prog_new_fd", on_bpf_descriptor, HOOK_OR),
 	HOOK("__bpf_arch_text_poke", on_bpf_poke, 0),
 	HOOK("bpf_arch_text_poke", on_bpf_poke, HOOK_OR),
 #endif

@@ -95,7 +95,9 @@ came_and_went() {
 		snapshot programs freed'
 	guest get tasks ids .
 	expect "$(events '.type == "poke" and .cause == "passenger"')" -gt 0
-	none '.cause == "passenger" and .kind != "module_init" and (.comm | IN("insmod", "rmmod") | not)'
+	# A worker thread frees the init text, and some kernels then poison it.
+	none '.cause == "passenger" and (.comm | IN("insmod", "rmmod") | not) and
+		(.action != "freed" or .kind == "module")'
 	only_by insmod '.old != "" or (.mechanism == "module" and .cause == "passenger")'
 	only_by insmod '.cause != null'
 	expect "$(jq -r 'select(.name == "passenger") | .type + ":" + .kind' test.json | sort | xargs)" = \
