@@ -38,6 +38,7 @@ struct point {
 static struct point points[MAX_HOOKS + 1]; /* the last stays empty */
 static unsigned int nr_points;
 static bool by_kprobe, ops_registered;
+static bool disarmable; /* some hook that sees changes is a kprobe */
 static const char *bad_hook;
 
 /* The kprobes' count of missed calls that has been reported, and when it was last right. */
@@ -261,8 +262,8 @@ static bool is_wanted(const struct point *point)
 {
 	unsigned int flags = point->hook->flags;
 
-	if (flags & HOOK_KPROBE_MODE)
-		return by_kprobe;
+	if (flags & HOOK_IF_DISARMABLE)
+		return disarmable;
 	if (flags & HOOK_OR)
 		return !point[-1].addr;
 	return !(flags & HOOK_AND) || point[-1].addr;
@@ -276,6 +277,7 @@ static int choose_attachment(struct point *point)
 		err = fault() ?: ftrace_set_filter_ip(&ops, point->addr, 0, 0);
 	if (err && err != -EINVAL)
 		return err;
+	disarmable |= err && !point->hook->leave;
 	point->traced = err ? 0 : point->addr;
 	point->attachment = err ? TEXTPOKE_HOOK_KPROBE : TEXTPOKE_HOOK_FTRACE;
 	return 0;
@@ -335,9 +337,9 @@ void hooks_exit(void)
 	ftrace_set_filter(&ops, NULL, 0, 1);
 }
 
-bool hooks_by_kprobe(void)
+bool hooks_are_disarmable(void)
 {
-	return by_kprobe;
+	return disarmable;
 }
 
 void hooks_info(struct textpoke_info *info)

@@ -17,8 +17,8 @@
 #define HOOK_PROVEN 0x08
 /* A missed call costs a cause at most, or is noticed in another way. */
 #define HOOK_MAY_MISS 0x10
-/* Used only with attach=kprobe. */
-#define HOOK_KPROBE_MODE 0x20
+/* Used only if an earlier HOOK() had to be a kprobe, or was asked to. */
+#define HOOK_IF_DISARMABLE 0x20
 /* Not hooked, but patched when ftrace gains or loses a user. */
 #define HOOK_BYSTANDER 0x40
 
@@ -64,7 +64,7 @@ void hooks_info(struct textpoke_info *info);
 /* Names the hook that let the self-test down, and returns an error. */
 int hooks_blame(void);
 
-bool hooks_by_kprobe(void);
+bool hooks_are_disarmable(void);
 int hooks_describe(struct textpoke_hook *description);
 
 /* Steps through the sites that attaching patches; returns 0 after the last. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * With attach=kprobe, a write to kprobes/enabled or to ftrace_enabled can
- * disarm every hook.  We see the write begin, as we are armed until then, and
+ * Where hooks are kprobes, a write to kprobes/enabled or to ftrace_enabled can
+ * disarm them.  We see the write begin, as we are armed until then, and
  * its return, which needs no probe.  From there on a probe on a function of our
  * own tells us when we can see again.
  */
@@ -36,7 +36,7 @@ bool watchdog_is_blind(void)
 {
 	int before = atomic_read(&chirps);
 
-	if (!hooks_by_kprobe())
+	if (!hooks_are_disarmable())
 		return false;
 	canary();
 	return atomic_read(&chirps) == before;
@@ -78,14 +78,14 @@ static void after_switch(void)
 }
 
 const struct hook watchdog_hooks[] = { HOOK_CALL("write_enabled_file_bool", before_switch,
-						 after_switch, HOOK_KPROBE_MODE | HOOK_OPTIONAL),
+						 after_switch, HOOK_IF_DISARMABLE | HOOK_OPTIONAL),
 				       HOOK_CALL("ftrace_enable_sysctl", before_sysctl,
-						 after_switch, HOOK_KPROBE_MODE | HOOK_OPTIONAL),
+						 after_switch, HOOK_IF_DISARMABLE | HOOK_OPTIONAL),
 				       {} };
 
 int watchdog_start(void)
 {
-	if (!hooks_by_kprobe())
+	if (!hooks_are_disarmable())
 		return 0;
 	canary_probe = (struct kprobe){ .addr = (void *)canary, .pre_handler = on_canary };
 	return fault() ?: register_kprobe(&canary_probe);
@@ -93,7 +93,7 @@ int watchdog_start(void)
 
 void watchdog_stop(void)
 {
-	if (!hooks_by_kprobe())
+	if (!hooks_are_disarmable())
 		return;
 	cancel_delayed_work_sync(&reporter);
 	unregister_kprobe(&canary_probe);
