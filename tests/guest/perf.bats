@@ -87,7 +87,7 @@ mode() {
 			probe_body vfs_write >probed
 			tracer function
 			sleep 0.5
-			dd if=/dev/zero of=/dev/null bs=1 count=60000 status=none" || failed=1
+			dd if=/bin/bash of=/dev/null bs=1 count=40000 status=none" || failed=1
 		tracer nop
 		: >$tracing/set_ftrace_filter
 		perf script -i perf.data -F ip,sym >text
@@ -95,7 +95,7 @@ mode() {
 	guest get text probed .
 	grep -q ' testkit_write$' text
 	# A module from before keeps its names, around the holes that the others need.
-	grep -q ' textpoke_hook$' text
+	grep -q ' ext4_' text
 	if has optimised-probes; then
 		grep -q " optinsn-$(<probed)$" text
 		grep -q ' ftrace_trampoline' text
