@@ -80,19 +80,20 @@ mode() {
 		echo vfs_read >$tracing/set_ftrace_filter
 		export -f probe_body tracer
 		export kit tracing
-		textpoke perf record -q -B -a -g -e cpu-clock -F 500 -o perf.data -- bash -ec "
+		textpoke perf record -q -B -a -g -e cpu-clock -F 1000 -o perf.data -- bash -ec "
 			insmod $kit/testkit.ko
-			echo key1 100 >/proc/testkit
+			echo key1 1000 >/proc/testkit
 			rmmod testkit
 			probe_body vfs_write >probed
 			tracer function
 			sleep 0.5
-			dd if=/bin/bash of=/dev/null bs=1 count=40000 status=none" || failed=1
+			dd if=/bin/bash of=/dev/null bs=1 count=150000 status=none" || failed=1
 		tracer nop
 		: >$tracing/set_ftrace_filter
 		perf script -i perf.data -F ip,sym >text
 		[ -z "${failed-}" ]'
 	guest get text probed .
+	echo "# samples: $(grep -oE ' (testkit_write$|ext4_|optinsn-|ftrace_trampoline)' text | sort | uniq -c | xargs)" >&3
 	grep -q ' testkit_write$' text
 	# A module from before keeps its names, around the holes that the others need.
 	grep -q ' ext4_' text

@@ -13,6 +13,7 @@
 #include <net/if.h>
 #include <stddef.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "tool.h"
@@ -234,6 +235,8 @@ static const struct {
 
 int main(int argc, char **argv)
 {
+	/* Older kernels count programs as locked memory, until they get round to freeing them. */
+	must(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY }));
 	for (size_t i = 0; argc > 2 && i < COUNT(kinds); i++) {
 		if (!strcmp(argv[1], kinds[i].name)) {
 			kinds[i].use(argv[2]);
