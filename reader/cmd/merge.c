@@ -182,9 +182,10 @@ static int wait_for_seq(struct journal *journal, u64 seq)
 				return 0;
 		usleep(POLL_MS * 1000);
 	}
-	return found ?:
-		       fail(ETIMEDOUT, "the journal does not catch up with the kernel; "
-				       "is its recorder stopped, or its disk full?");
+	if (found)
+		return found;
+	return fail(ETIMEDOUT, "the journal does not catch up with the kernel; "
+			       "is its recorder stopped, or its disk full?");
 }
 
 /* An idle recorder writes nothing: once it has all that the kernel sent, it covers up to now. */

@@ -156,8 +156,8 @@ static int explain(struct query *query, const struct verdict *verdict, u64 *acce
 	if (!err && (verdict->findings.count || timeline.gaps.count)) {
 		account.written = calloc(verdict->findings.count + 1, sizeof(*account.written));
 		err = account.written ? 0 : fail_memory();
-		err = err   ?:
-			      replay_open(&replay, query->path, query->boot,
+		if (!err)
+			err = replay_open(&replay, query->path, query->boot,
 					  STATE_MEMORY | STATE_SYMBOLS);
 		err = err ?: review(replay, replay_state(query->replay)->seq, &account);
 		err = err ?: print_findings(replay, &timeline, &account);

@@ -61,8 +61,8 @@ static int watch_kernel(const struct recorder_options *options, enum print_forma
 
 	err = err ?: live_open(&watch.live, options->buffer_size, options->stacks);
 	err = err ?: live_snapshot(watch.live, NULL, NULL);
-	err = err   ?:
-		      printer_open(&watch.printer, stdout, format, filter,
+	if (!err)
+		err = printer_open(&watch.printer, stdout, format, filter,
 				   &live_source(watch.live)->identity);
 	if (!err) {
 		note("watching; end it with Ctrl-C");

@@ -245,10 +245,11 @@ static int resume_segment(struct store *store)
 	    !survey.baseline_size)
 		return 0;
 	status = check_cap(store, survey.baseline_size) ?: open_history(store, 0, &replay);
-	if (status > 0)
-		status =
-			writer_resume(&store->writer, path, &survey, replay_state(replay)->in_gap) ?:
-				1;
+	if (status > 0) {
+		bool in_gap = replay_state(replay)->in_gap;
+
+		status = writer_resume(&store->writer, path, &survey, in_gap) ?: 1;
+	}
 	replay_close(replay);
 	store->baseline_size = survey.baseline_size;
 	store->begun = MIN(survey.baseline_time, now(CLOCK_BOOTTIME));

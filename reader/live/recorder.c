@@ -158,6 +158,13 @@ static int flush(struct recorder *recorder, bool going_idle)
 	return err == -ESTALE ? 0 : bear_full_disk(recorder, err);
 }
 
+static int write_snapshot_clocks(struct recorder *recorder)
+{
+	struct event event = { .type = EVENT_CLOCK, .clocks = recorder->state->clocks };
+
+	return write_own(recorder, event);
+}
+
 static void drop_memory(struct recorder *recorder)
 {
 	memory_close(recorder->state->memory);
@@ -195,9 +202,7 @@ static int repair(struct recorder *recorder, bool even_if_blind)
 	if (err)
 		return MIN(err, 0);
 	err = live_snapshot(recorder->live, take_event, recorder);
-	err = err   ?:
-		      write_own(recorder, (struct event){ .type = EVENT_CLOCK,
-							  .clocks = recorder->state->clocks });
+	err = err ?: write_snapshot_clocks(recorder);
 	err = err ?: close_gap(recorder);
 	drop_memory(recorder);
 	return err;
@@ -232,9 +237,7 @@ static int begin_segment(struct recorder *recorder)
 	if (err <= 0)
 		return err;
 	err = timeline_read(&timeline, recorder->options.path, identity->boot_id);
-	err = err   ?:
-		      write_own(recorder, (struct event){ .type = EVENT_CLOCK,
-							  .clocks = recorder->state->clocks });
+	err = err ?: write_snapshot_clocks(recorder);
 	err = err ?: write_loss(recorder, LOST_NOT_RUNNING, timeline.last, 0);
 	timeline_free(&timeline);
 	recorder->state->in_gap = lossy;

@@ -116,12 +116,14 @@ static int add_life(struct gatherer *gatherer, const struct region *region, u64 
 {
 	struct life *outer = life_of(gatherer, regions_find(gatherer->live, region->addr));
 	struct changes *changes = gatherer->changes;
+	int err;
 
 	if (outer && outer->region.kind == TEXTPOKE_KIND_BPF_JIT)
 		outer->has_inner = true;
-	return lives_add(changes, region, born) ?:
-						  regions_add(gatherer->live,
-							      &changes->lives.items[changes->lives.count - 1].region);
+	err = lives_add(changes, region, born);
+	if (err)
+		return err;
+	return regions_add(gatherer->live, &changes->lives.items[changes->lives.count - 1].region);
 }
 
 static bool is_function(const struct symbol *symbol)
@@ -163,9 +165,10 @@ static int begin(struct gatherer *gatherer, u64 at)
 		if (list[i].kind == TEXTPOKE_KIND_MODULE)
 			err = state_describe_symbols(&changes->start, list[i].name,
 						     &(struct event){ 0 }, take_symbols, gatherer);
-	return err   ?:
-		       vector_push(&changes->stretches,
-				   (struct stretch){ changes->first, changes->last, at });
+	if (err)
+		return err;
+	return vector_push(&changes->stretches,
+			   (struct stretch){ changes->first, changes->last, at });
 }
 
 static int add_change(struct gatherer *gatherer, struct change change)
