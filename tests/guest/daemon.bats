@@ -11,9 +11,9 @@ setup() {
 }
 
 # The guest's clock counts its instructions, so the host's load has no say in
-# what a second holds, and waiting costs nothing.
+# what a second holds, and waiting costs nothing.  A second CPU would spin it away.
 boot_in_virtual_time() {
-	boot --emulate -- -icount shift=0,sleep=off
+	boot --cpus 1 --emulate -- -icount shift=0,sleep=off
 }
 
 fetch_history() {
