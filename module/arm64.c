@@ -274,6 +274,13 @@ static void end_other_write(unsigned long addr)
 	code_report_written(&cause, addr, (u8 *)write.old + skip, count * 8 - skip);
 }
 
+static bool is_key_site(unsigned long addr)
+{
+	struct textpoke_site site = { .addr = addr };
+
+	return cause_count_key_sites(&site, 1);
+}
+
 static __always_inline void begin_write(unsigned long addr)
 {
 	const u64 *old = (u64 *)ALIGN_DOWN(addr, 8);
@@ -282,7 +289,7 @@ static __always_inline void begin_write(unsigned long addr)
 	write.old[0] = *old;
 	if (likely(gather_is_tracing())) {
 		write.end = end_tracer_write;
-	} else if (cause_count_key_sites(&(struct textpoke_site){ .addr = addr }, 1)) {
+	} else if (is_key_site(addr)) {
 		write.end = end_key_write;
 	} else {
 		memcpy(write.old, old, rest_of_page((unsigned long)old));
