@@ -140,13 +140,14 @@ static int read_features(struct recording *recording)
 }
 
 /* With --threads, each thread writes bare records to a file of its own. */
-static int survey_thread(struct recording *recording, int dir, const char *entry)
+static int survey_thread(struct recording *recording, const char *entry)
 {
-	int fd = openat(dir, entry, O_RDONLY | O_CLOEXEC | O_NONBLOCK), err = 0;
 	char name[PATH_MAX + NAME_MAX + 1];
 	struct stat st;
+	int fd, err = 0;
 
 	snprintf(name, sizeof(name), "%s/%s", recording->name, entry);
+	fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
 		return fail_errno("cannot open %s", name);
 	if (!fstat(fd, &st) && S_ISREG(st.st_mode))
@@ -166,7 +167,7 @@ static int survey_directory(struct recording *recording)
 	while (!err && (entry = readdir(dir))) {
 		recording->has_kcore |= !strcmp(entry->d_name, "kcore_dir");
 		if (!strncmp(entry->d_name, "data.", 5))
-			err = survey_thread(recording, dirfd(dir), entry->d_name);
+			err = survey_thread(recording, entry->d_name);
 	}
 	closedir(dir);
 	return err;

@@ -13,7 +13,8 @@ load lib
 	guest get hooks idle one two after .
 	expect "$(wc -l <hooks)" -gt 3
 	while read -r symbol _; do grep -w "$symbol" one; done <hooks
-	cmp one two
+	# The trampoline's address may differ.
+	diff <(sed 's/0xffff[0-9a-f]*//' one) <(sed 's/0xffff[0-9a-f]*//' two)
 	expect "$(cat idle after)" = ''
 }
 

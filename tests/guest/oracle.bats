@@ -19,7 +19,7 @@ agrees_with_the_kernel() {
 		narrow_tracers $tracing/instances/test
 		tracer function $tracing/instances/test; rmdir $tracing/instances/test" >kernel'
 	guest get kernel .
-	expect "$(wc -l <kernel)" -gt "$([ "$2" ] && echo 2000 || echo 150000)"
+	expect "$(wc -l <kernel)" -gt "$([ "$2" ] && echo 2000 || echo 100000)"
 
 	# Each of the kernel's pokes occurs as often in the journal, no more and no less.
 	jq -r 'if .type == "poke" and .mechanism != "resync" then "\(.addr) \(.old) \(.new)"

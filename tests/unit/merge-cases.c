@@ -358,7 +358,7 @@ START_TEST(a_loss_reaches_perf_as_a_loss)
 	vector_for_each(item, &out.items)
 		if (item->type == PERF_RECORD_LOST)
 			counts[found++] = load64(item->bytes + 16);
-	ck_assert_mem_eq(counts, ((u64[]){ 1, 77 }), 2 * sizeof(u64));
+	ck_assert(counts[0] == 1 && counts[1] == 77);
 	reading_close(&out);
 }
 END_TEST
