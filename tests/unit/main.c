@@ -41,7 +41,8 @@ const char *source_path(const char *name)
 {
 	static char path[2 * PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/%s", top, name);
+	/* Suites register before main() runs, when the top is still the working directory. */
+	snprintf(path, sizeof(path), "%s/%s", *top ? top : ".", name);
 	return path;
 }
 
