@@ -77,7 +77,7 @@ static struct task task_of(const struct textpoke_record *record)
 
 static int compare_probes(const void *a, const void *b)
 {
-	return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
+	return COMPARE(*(const u64 *)a, *(const u64 *)b);
 }
 
 static struct requester *find_requester(struct attribution *attribution, u64 probe)
