@@ -30,6 +30,12 @@
  * CPUs.  If the next number is in no ring, it is about to be, unless
  * control.overflowed is set.  Numbers keep growing when the module is reloaded.
  *
+ * Time
+ *
+ * Records are stamped on perf's clock.  TEXTPOKE_CLOCKS relates that to the
+ * others: before a record if the last is a second old, and within a tick of a
+ * step in the wall clock.  TEXTPOKE_IOC_CLOCKS gives a reader its first.
+ *
  * Loss
  *
  * Patching never waits for a reader.  Once a record does not fit, the module
@@ -78,6 +84,7 @@ enum textpoke_type {
 	TEXTPOKE_SYMBOLS,    /* of the module named in the record; see below */
 	TEXTPOKE_REQUEST,    /* no body: a task asks for what a kernel thread may do */
 	TEXTPOKE_LOST,	     /* struct textpoke_lost */
+	TEXTPOKE_CLOCKS,     /* struct textpoke_clocks, for the records that follow */
 };
 
 /* With the meaning of textpoke_record.cause, which is 0 where it is unknown. */

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * arm64 patches through a second mapping of the page, at FIX_TEXT_POKE0, under
- * patch_lock and with interrupts off.  The functions that do so can be neither
- * probed nor traced, but __set_fixmap() can.  We keep the old bytes when it
- * maps, and compare them with the new ones when it unmaps.
+ * patch_lock and with interrupts off.  The functions that do so cannot be
+ * probed, but copy_to_kernel_nofault(), which makes their stores, can.
  */
 #include <linux/mm.h>
 #include <linux/percpu.h>
@@ -33,13 +32,6 @@
 
 /* Outside its own text, the kernel asks vmalloc_to_page() just before it maps. */
 static DEFINE_PER_CPU(unsigned long, last_asked);
-
-/* The write under way.  Under patch_lock. */
-static struct {
-	unsigned long addr; /* 0 if there is none to report */
-	void (*end)(unsigned long addr);
-	u64 old[PAGE_SIZE / 8]; /* from the multiple of 8 at or below @addr */
-} write;
 
 /* The kprobe slot that is about to be filled.  Written under text_mutex. */
 static struct {
@@ -87,11 +79,6 @@ static void on_page_lookup(struct pt_regs *regs)
 	this_cpu_write(last_asked, argument(regs, 0));
 }
 
-static size_t rest_of_page(unsigned long addr)
-{
-	return PAGE_SIZE - offset_in_page(addr);
-}
-
 /* New code */
 
 /* Reports the region, if the task has claimed one.  Its bytes follow in pieces. */
@@ -108,14 +95,10 @@ static void on_bpf_copy(struct pt_regs *regs)
 	begin_fresh(argument(regs, 0), argument(regs, 2), TEXTPOKE_BPF);
 }
 
+/* This alone fills the second mapping with stores of its own. */
 static void on_bpf_invalidate(struct pt_regs *regs)
 {
-	struct claim claim = { .addr = argument(regs, 0), .size = argument(regs, 1) };
-
-	report_poisoning(claim.addr, claim.size, AARCH64_BREAK_FAULT);
-	/* So that the pieces are not reported again. */
-	claim.cause.action = TEXTPOKE_FREED;
-	cause_claim(CLAIM_BULK, &claim);
+	report_poisoning(argument(regs, 0), argument(regs, 1), AARCH64_BREAK_FAULT);
 }
 
 /* Only register_kprobe() asks this, and it is the last to show the address. */
@@ -152,24 +135,17 @@ static void begin_slot(unsigned long addr)
 	begin_fresh(addr, SLOT_SIZE, TEXTPOKE_KPROBE);
 }
 
-static bool report_if_bulk(unsigned long addr)
+static bool report_if_fresh(unsigned long addr, const void *src, size_t len)
 {
 	struct claim claim;
-	size_t left, len;
 
 	if (READ_ONCE(slot.task) == current)
 		begin_slot(addr);
 	if (!cause_find(CLAIM_BULK, &claim) || addr - claim.addr >= claim.size)
 		return false;
-	left = claim.addr + claim.size - addr;
-	if (claim.cause.mechanism == TEXTPOKE_KPROBE)
-		len = WORD;
-	else
-		len = min(left, rest_of_page(addr));
-	if (len == left)
+	if (addr + len >= claim.addr + claim.size)
 		cause_release(CLAIM_BULK);
-	if (claim.cause.action != TEXTPOKE_FREED)
-		code_report_image(&claim.cause, addr, len);
+	code_report_fresh(&claim.cause, addr, src, len);
 	return true;
 }
 
@@ -186,133 +162,65 @@ static void on_stop_machine(struct pt_regs *regs)
 }
 
 /* The writer is a stopper thread, whichever came last. */
-static bool report_if_probe(struct word word)
+static bool report_if_probe(const struct words *words)
 {
-	bool arms = word.new == BRK64_OPCODE_KPROBES;
+	bool arms = words->new[0] == BRK64_OPCODE_KPROBES;
 
-	if (!prober.op || !(arms || word.old == BRK64_OPCODE_KPROBES))
+	if (!prober.op || !(arms || *(u32 *)words->addr == BRK64_OPCODE_KPROBES))
 		return false;
-	prober.addr = word.addr;
+	prober.addr = words->addr;
 	prober.action = arms ? TEXTPOKE_ARMED : TEXTPOKE_DISARMED;
-	gather_word(&prober, word);
+	gather_words(&prober, *words);
 	gather_flush();
 	prober.op = 0;
 	return true;
 }
 
-static struct cause find_cause(unsigned long addr)
+static bool report_if_key(const struct words *words)
 {
-	struct cause cause = cause_of(TEXTPOKE_OTHER, TEXTPOKE_NO_ACTION, 0);
+	struct textpoke_site site = { .addr = words->addr };
 
-	cause_of_write(addr, &cause);
-	return cause;
-}
-
-static noinline void report_word(struct word word)
-{
-	struct cause cause;
-
-	if (report_if_probe(word))
-		return;
-	cause = find_cause(word.addr);
-	gather_word(&cause, word);
-}
-
-static __always_inline void take_word(unsigned long addr, u32 old, u32 new)
-{
-	struct word word = { addr, old, new };
-
-	if (old != new && !gather_ftrace_word(word))
-		report_word(word);
-}
-
-/* The aligned eight bytes that hold an instruction, or ftrace's pointer in front of a function. */
-static __always_inline void take_pair(unsigned long addr, u64 old, u64 new)
-{
-	take_word(addr, lower_32_bits(old), lower_32_bits(new));
-	take_word(addr + WORD, upper_32_bits(old), upper_32_bits(new));
-}
-
-/* Between the mapping and its end */
-
-static __always_inline const void *alias_of(unsigned long addr)
-{
-	return (void *)__fix_to_virt(FIX_TEXT_POKE0) + offset_in_page(addr);
-}
-
-static void end_tracer_write(unsigned long addr)
-{
-	addr = ALIGN_DOWN(addr, 8);
-	take_pair(addr, write.old[0], *(const u64 *)alias_of(addr));
-}
-
-static void end_key_write(unsigned long addr)
-{
-	u32 old = write.old[0] >> (addr & WORD) * BITS_PER_BYTE;
-
-	gather_word(cause_key(), (struct word){ addr, old, *(const u32 *)alias_of(addr) });
+	if (!cause_count_key_sites(&site, 1))
+		return false;
+	gather_words(cause_key(), *words);
 	if (cause_key_is_done())
 		gather_flush();
+	return true;
 }
 
-/* Nothing says how long this write was, but it ended within its page. */
-static void end_other_write(unsigned long addr)
+/* An instruction, or ftrace's pointer in front of a function. */
+static bool is_small(size_t len)
 {
-	size_t count = rest_of_page(ALIGN_DOWN(addr, 8)) / 8, skip = addr % 8;
-	const u64 *new = alias_of(addr - skip);
-	struct cause cause;
-
-	if (report_if_bulk(addr))
-		return;
-	while (count > 1 && write.old[count - 1] == new[count - 1])
-		count--;
-	if (count == 1) {
-		take_pair(addr - skip, write.old[0], new[0]);
-		return;
-	}
-	cause = find_cause(addr);
-	code_report_written(&cause, addr, (u8 *)write.old + skip, count * 8 - skip);
+	return len == WORD || len == sizeof(u64);
 }
 
-static bool is_key_site(unsigned long addr)
+static noinline void report_write(unsigned long addr, const void *src, size_t len)
 {
-	struct textpoke_site site = { .addr = addr };
+	struct cause cause = cause_of(TEXTPOKE_OTHER, TEXTPOKE_NO_ACTION, 0);
+	struct words words = { addr, src, len / WORD };
 
-	return cause_count_key_sites(&site, 1);
+	if (len == WORD && (report_if_key(&words) || report_if_probe(&words)))
+		return;
+	if (report_if_fresh(addr, src, len))
+		return;
+	cause_of_write(addr, &cause);
+	if (is_small(len))
+		gather_words(&cause, words);
+	else
+		code_report_write(&cause, addr, src, 0, len);
 }
 
-static __always_inline void begin_write(unsigned long addr)
+static void on_store(struct pt_regs *regs)
 {
-	const u64 *old = (u64 *)ALIGN_DOWN(addr, 8);
+	unsigned long alias = argument(regs, 0), addr;
+	const void *src = (void *)argument(regs, 1);
+	size_t len = argument(regs, 2);
 
-	write.addr = addr;
-	write.old[0] = *old;
-	if (likely(gather_is_tracing())) {
-		write.end = end_tracer_write;
-	} else if (is_key_site(addr)) {
-		write.end = end_key_write;
-	} else {
-		memcpy(write.old, old, rest_of_page((unsigned long)old));
-		write.end = end_other_write;
-	}
-}
-
-/* A kprobe on this very function sees only one half of its own arming, and of its disarming. */
-static void on_fixmap(struct pt_regs *regs)
-{
-	unsigned long addr = write.addr;
-
-	if ((int)argument(regs, 0) != FIX_TEXT_POKE0)
+	if ((alias & PAGE_MASK) != __fix_to_virt(FIX_TEXT_POKE0))
 		return;
-	write.addr = 0;
-	if (!argument(regs, 2)) {
-		if (addr)
-			write.end(addr);
-		return;
-	}
-	addr = find_code(argument(regs, 1));
-	if (addr)
-		begin_write(addr);
+	addr = find_code(translate(alias));
+	if (addr && !(is_small(len) && gather_ftrace_words((struct words){ addr, src, len / WORD })))
+		report_write(addr, src, len);
 }
 
 /* A key can be flipped in the midst of what ftrace does, by the same task. */
@@ -345,7 +253,7 @@ static void on_set_read_only(struct pt_regs *regs)
 }
 
 const struct hook arch_hooks[] = {
-	HOOK("__set_fixmap", on_fixmap, HOOK_PROVEN),
+	HOOK("copy_to_kernel_nofault", on_store, HOOK_PROVEN),
 	HOOK("vmalloc_to_page", on_page_lookup, HOOK_PROVEN | HOOK_MAY_MISS),
 	HOOK("__jump_label_update", on_key, HOOK_PROVEN),
 	HOOK_SYMBOL("_stext", &ranges_kernel_text, 0),
@@ -389,7 +297,6 @@ void arch_reset(void)
 	gather_forget();
 	slot.task = NULL;
 	prober.op = 0;
-	write.addr = 0;
 }
 
 /* The page tables */

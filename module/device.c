@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/miscdevice.h>
-#include <linux/sched/clock.h>
 #include <linux/security.h>
 #include <linux/slab.h>
-#include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
 #include "barrier.h"
+#include "clocks.h"
 #include "consumer.h"
 #include "device.h"
 #include "emit.h"
@@ -67,23 +66,6 @@ static int get_info(struct textpoke_info *info)
 	return 0;
 }
 
-static int get_clocks(struct textpoke_clocks *clocks)
-{
-	ktime_t now;
-
-	local_irq_disable();
-	clocks->monotonic_raw = ktime_get_raw_ns();
-	clocks->perf = local_clock();
-	now = ktime_get();
-	local_irq_enable();
-
-	clocks->monotonic = ktime_to_ns(now);
-	clocks->boottime = ktime_to_ns(ktime_mono_to_any(now, TK_OFFS_BOOT));
-	clocks->realtime = ktime_to_ns(ktime_mono_to_any(now, TK_OFFS_REAL));
-	clocks->tai = ktime_to_ns(ktime_mono_to_any(now, TK_OFFS_TAI));
-	return 0;
-}
-
 static int get_ranges(struct textpoke_ranges *request)
 {
 	struct textpoke_range *ranges;
@@ -118,7 +100,8 @@ static int answer(struct file *file, unsigned int command, union request *reques
 		consumer_check();
 		return barrier_wait(&request->barrier);
 	case TEXTPOKE_IOC_CLOCKS:
-		return get_clocks(&request->clocks);
+		clocks_read(&request->clocks);
+		return 0;
 	case TEXTPOKE_IOC_RANGES:
 		return get_ranges(&request->ranges);
 	}

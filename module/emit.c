@@ -3,6 +3,7 @@
 #include <linux/stacktrace.h>
 
 #include "arch.h"
+#include "clocks.h"
 #include "compat/compat.h"
 #include "emit.h"
 #include "selftest.h"
@@ -41,6 +42,7 @@ static __always_inline void emit(const struct cause *cause, enum textpoke_type t
 		draft.name_size = strnlen(cause->name, TEXTPOKE_NAME_LEN);
 	if (type != TEXTPOKE_SITES)
 		arch_flush();
+	clocks_report_if_due();
 
 	/* If we write another task's sites, our stack says nothing of them. */
 	if (unlikely(READ_ONCE(stream_stack_readers)) && changes && cause->tid == current->pid)

@@ -38,32 +38,32 @@ static void report_batch(void)
 	batch.count = 0;
 }
 
-static __always_inline void append(struct word word)
+static __always_inline void append(struct words words)
 {
+	const u32 *old = (u32 *)words.addr;
 	struct textpoke_site *site;
 
-	if (unlikely(batch.count == BATCH_MAX))
-		report_batch();
-	site = &batch.sites[batch.count++];
-	site->addr = word.addr;
-	site->len = sizeof(word.new);
-	memcpy(site->old_bytes, &word.old, sizeof(word.old));
-	memcpy(site->new_bytes, &word.new, sizeof(word.new));
+	for (; words.count--; old++, words.new++) {
+		if (*old == *words.new)
+			continue;
+		if (unlikely(batch.count == BATCH_MAX))
+			report_batch();
+		site = &batch.sites[batch.count++];
+		site->addr = (unsigned long)old;
+		site->len = sizeof(*old);
+		memcpy(site->old_bytes, old, sizeof(*old));
+		memcpy(site->new_bytes, words.new, sizeof(*old));
+	}
 }
 
-bool gather_is_tracing(void)
-{
-	return READ_ONCE(batch.tracer) == current;
-}
-
-bool gather_ftrace_word(struct word word)
+bool gather_ftrace_words(struct words words)
 {
 	bool open;
 
 	arch_spin_lock(&lock);
 	open = batch.tracer == current;
 	if (likely(open))
-		append(word);
+		append(words);
 	arch_spin_unlock(&lock);
 	return open;
 }
@@ -85,12 +85,12 @@ static void open_batch(const struct cause *cause)
 	}
 }
 
-void gather_word(const struct cause *cause, struct word word)
+void gather_words(const struct cause *cause, struct words words)
 {
 	arch_spin_lock(&lock);
 	if (!batch.count || !is_same_cause(cause, &batch.cause))
 		open_batch(cause);
-	append(word);
+	append(words);
 	arch_spin_unlock(&lock);
 
 	/* The timer closes the batch, so words that follow it come this way again. */

@@ -5,19 +5,18 @@
 
 #include "cause.h"
 
-struct word {
+/* A write that is about to happen. */
+struct words {
 	unsigned long addr;
-	u32 old, new;
+	const u32 *new;
+	unsigned int count;
 };
 
-/* Words are gathered with interrupts off. */
-void gather_word(const struct cause *cause, struct word word);
+/* These two are called with interrupts off, and keep only the words that change. */
+void gather_words(const struct cause *cause, struct words words);
 
-/* Whether the open batch is this task's, and ftrace's.  It may be closed at any time. */
-bool gather_is_tracing(void);
-
-/* Adds to the open batch if that is so, which spares finding the cause. */
-bool gather_ftrace_word(struct word word);
+/* Adds to the open batch if that is ftrace's and this task's, which spares finding the cause. */
+bool gather_ftrace_words(struct words words);
 
 /* Reports the open batch, and closes it.  Any context but NMI. */
 void gather_flush(void);

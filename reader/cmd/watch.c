@@ -33,16 +33,16 @@ static int print_event(const struct event *event, void *context)
 static int follow(struct watch *watch, int signals)
 {
 	struct state *state = live_state(watch->live);
-	u64 flushed_at = state->time;
+	u64 held_since = 0;
 	int result = 0;
 
 	while (!result) {
-		int count = device_clocks(live_device(watch->live), &state->clocks) ?:
-				    live_drain(watch->live, print_event, watch);
+		int count = live_drain(watch->live, print_event, watch);
 
 		result = MIN(count, 0);
-		if (!count || state->time - flushed_at > PATIENCE) {
-			flushed_at = state->clocks.perf;
+		held_since = held_since ?: state->time;
+		if (!count || state->time - held_since > PATIENCE) {
+			held_since = 0;
 			result = result ?: printer_flush(watch->printer);
 		}
 		/* What was lost may have included regions and symbols. */

@@ -21,10 +21,6 @@
 
 #define FULL_DISK_RETRY_MS 2000
 
-/* The clocks drift apart slowly, but the wall clock can step at any time. */
-#define CLOCK_INTERVAL NSEC_PER_SEC
-#define CLOCK_STEP     NSEC_PER_MSEC
-
 struct recorder {
 	struct recorder_options options;
 	struct live *live;
@@ -34,8 +30,7 @@ struct recorder {
 
 	struct store *store; /* or else a single file */
 	struct writer *file;
-	bool begun;	 /* the journal has a baseline */
-	bool check_time; /* before the next event */
+	bool begun; /* the journal has a baseline */
 	u64 written_seq, synced_at;
 	bool unsynced;
 
@@ -93,41 +88,11 @@ static int write_loss(struct recorder *recorder, u32 reason, u64 since, u64 coun
 			 (struct event){ .type = EVENT_LOST, .lost = { since, count, reason, 0 } });
 }
 
-/* Readers look a relation up by its time, so it must not be later than the changes it is for. */
-static void backdate(struct textpoke_clocks *clocks, u64 time)
+static int write_clocks(struct recorder *recorder)
 {
-	u64 lag = clocks->perf - MIN(time, clocks->perf);
-
-	clocks->perf -= lag;
-	clocks->monotonic -= lag;
-	clocks->monotonic_raw -= lag;
-	clocks->boottime -= lag;
-	clocks->realtime -= lag;
-	clocks->tai -= lag;
-}
-
-static int write_clocks(struct recorder *recorder, u64 from)
-{
-	const struct textpoke_clocks *last = &recorder->state->clocks;
 	struct event event = { .type = EVENT_CLOCK };
-	int err = device_clocks(recorder_device(recorder), &event.clocks);
-	u64 elapsed = event.clocks.perf - last->perf;
 
-	recorder->check_time = false;
-	if (err ||
-	    (elapsed < CLOCK_INTERVAL &&
-	     (u64)llabs((s64)(event.clocks.realtime - last->realtime - elapsed)) < CLOCK_STEP))
-		return err;
-	backdate(&event.clocks, MAX(from, last->perf));
-	return write_own(recorder, event);
-}
-
-static int take_event(const struct event *event, void *context)
-{
-	struct recorder *recorder = context;
-
-	return (recorder->check_time ? write_clocks(recorder, event->time - 1) : 0) ?:
-		       write_event(event, recorder);
+	return device_clocks(recorder_device(recorder), &event.clocks) ?: write_own(recorder, event);
 }
 
 static int flush(struct recorder *recorder, bool going_idle)
@@ -201,7 +166,7 @@ static int repair(struct recorder *recorder, bool even_if_blind)
 	err = even_if_blind ? 0 : device_is_blind(recorder_device(recorder));
 	if (err)
 		return MIN(err, 0);
-	err = live_snapshot(recorder->live, take_event, recorder);
+	err = live_snapshot(recorder->live, write_event, recorder);
 	err = err ?: write_snapshot_clocks(recorder);
 	err = err ?: close_gap(recorder);
 	drop_memory(recorder);
@@ -332,11 +297,8 @@ const struct state *recorder_state(const struct recorder *recorder)
 /* Returns how many events there were. */
 static int run_round(struct recorder *recorder)
 {
-	int count, err;
+	int count = live_drain(recorder->live, write_event, recorder), err = MIN(count, 0);
 
-	recorder->check_time = true;
-	count = live_drain(recorder->live, take_event, recorder);
-	err = MIN(count, 0);
 	if (!err && recorder->disk_full)
 		err = retry_disk(recorder);
 	else if (!err && !recorder->begun)
@@ -365,17 +327,14 @@ int recorder_run(struct recorder *recorder, int fd)
 
 static int sync_journal(struct recorder *recorder, bool last)
 {
-	int err;
+	int err = live_catch_up(recorder->live, write_event, recorder);
 
-	recorder->check_time = true;
-	err = live_catch_up(recorder->live, take_event, recorder);
 	if (!err && recorder->disk_full) {
 		recorder->retried_at = 0;
 		err = retry_disk(recorder);
 	}
 	err = err ?: repair(recorder, last);
-	err = err ?: write_clocks(recorder, UINT64_MAX);
-	err = err ?: write_own(recorder, (struct event){ .type = EVENT_MARK });
+	err = err ?: write_clocks(recorder);
 	return err ?: flush(recorder, true);
 }
 

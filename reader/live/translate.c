@@ -73,6 +73,8 @@ static bool body_is_whole(const struct textpoke_record *record)
 		return record->name_size && size && !((const char *)(record + 1))[size - 1];
 	case TEXTPOKE_LOST:
 		return size >= sizeof(struct textpoke_lost);
+	case TEXTPOKE_CLOCKS:
+		return size >= sizeof(struct textpoke_clocks);
 	default:
 		return true;
 	}
@@ -269,6 +271,10 @@ static int take(struct translator *translator, const struct state *state,
 	case TEXTPOKE_LOST:
 		event->type = EVENT_LOST;
 		memcpy(&event->lost, record + 1, sizeof(event->lost));
+		return 1;
+	case TEXTPOKE_CLOCKS:
+		event->type = EVENT_CLOCK;
+		memcpy(&event->clocks, record + 1, sizeof(event->clocks));
 		return 1;
 	default:
 		return 0;
