@@ -7,7 +7,7 @@ KDIR ?= /lib/modules/$(KERNELRELEASE)/build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-LIBRARIES := libelf libbpf capstone libzstd libxxhash json-c libkmod
+LIBRARIES := libelf libbpf capstone libzstd libxxhash libkmod
 ifeq ($(shell $(PKG_CONFIG) --exists libsystemd && echo y),y)
 LIBRARIES += libsystemd
 FEATURES := -DHAVE_SYSTEMD

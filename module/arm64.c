@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * arm64 patches through a second mapping of the page, at FIX_TEXT_POKE0, under
- * patch_lock and with interrupts off.  The functions that do so cannot be
- * probed, but copy_to_kernel_nofault(), which makes their stores, can.
+ * patch_lock and with interrupts off.  The functions that do so can be neither
+ * probed nor traced, and copy_to_kernel_nofault() cannot be traced, but
+ * __set_fixmap() can.  We keep the old bytes when it maps, and compare them with
+ * the new ones when it unmaps.
  */
 #include <linux/mm.h>
 #include <linux/percpu.h>
@@ -33,6 +35,17 @@
 /* Outside its own text, the kernel asks vmalloc_to_page() just before it maps. */
 static DEFINE_PER_CPU(unsigned long, last_asked);
 
+/* The write under way.  Under patch_lock. */
+static struct {
+	unsigned long addr; /* 0 if there is none to report */
+	enum {
+		BY_TRACER,
+		BY_KEY,
+		BY_OTHER
+	} by;
+	u64 old[PAGE_SIZE / 8]; /* from the multiple of 8 at or below @addr */
+} write;
+
 /* The kprobe slot that is about to be filled.  Written under text_mutex. */
 static struct {
 	const struct task_struct *task;
@@ -56,20 +69,21 @@ static __always_inline phys_addr_t translate(unsigned long addr)
 	return (result & GENMASK_ULL(51, 12)) | (addr & (SZ_4K - 1));
 }
 
+static __always_inline bool is_in_image(phys_addr_t frame)
+{
+	return translate(__phys_to_kimg(frame)) == frame;
+}
+
 /* Returns the address of the code at @frame, or 0 if there is nothing to report. */
-static __always_inline unsigned long find_code(phys_addr_t frame)
+static unsigned long find_code(phys_addr_t frame)
 {
 	unsigned long addr = __this_cpu_read(last_asked), end;
 
-	if (addr) {
-		__this_cpu_write(last_asked, 0);
-		/* What is patched before it can run is reported later, in its image. */
-		if (translate(addr) == frame)
-			return arch_is_executable(addr, &end) ? addr : 0;
-	}
-	addr = __phys_to_kimg(frame);
-	if (likely(translate(addr) == frame))
-		return addr;
+	/* What is patched before it can run is reported later, in its image. */
+	if (addr && translate(addr) == frame)
+		return arch_is_executable(addr, &end) ? addr : 0;
+	if (is_in_image(frame))
+		return __phys_to_kimg(frame);
 	emit_lost(TEXTPOKE_LOST_MISSED, 1, local_clock());
 	return 0;
 }
@@ -77,6 +91,11 @@ static __always_inline unsigned long find_code(phys_addr_t frame)
 static void on_page_lookup(struct pt_regs *regs)
 {
 	this_cpu_write(last_asked, argument(regs, 0));
+}
+
+static size_t rest_of_page(unsigned long addr)
+{
+	return PAGE_SIZE - offset_in_page(addr);
 }
 
 /* New code */
@@ -95,10 +114,14 @@ static void on_bpf_copy(struct pt_regs *regs)
 	begin_fresh(argument(regs, 0), argument(regs, 2), TEXTPOKE_BPF);
 }
 
-/* This alone fills the second mapping with stores of its own. */
 static void on_bpf_invalidate(struct pt_regs *regs)
 {
-	report_poisoning(argument(regs, 0), argument(regs, 1), AARCH64_BREAK_FAULT);
+	struct claim claim = { .addr = argument(regs, 0), .size = argument(regs, 1) };
+
+	report_poisoning(claim.addr, claim.size, AARCH64_BREAK_FAULT);
+	/* So that the pieces are not reported again. */
+	claim.cause.action = TEXTPOKE_FREED;
+	cause_claim(CLAIM_BULK, &claim);
 }
 
 /* Only register_kprobe() asks this, and it is the last to show the address. */
@@ -135,17 +158,24 @@ static void begin_slot(unsigned long addr)
 	begin_fresh(addr, SLOT_SIZE, TEXTPOKE_KPROBE);
 }
 
-static bool report_if_fresh(unsigned long addr, const void *src, size_t len)
+static bool report_if_bulk(unsigned long addr)
 {
 	struct claim claim;
+	size_t left, len;
 
 	if (READ_ONCE(slot.task) == current)
 		begin_slot(addr);
 	if (!cause_find(CLAIM_BULK, &claim) || addr - claim.addr >= claim.size)
 		return false;
-	if (addr + len >= claim.addr + claim.size)
+	left = claim.addr + claim.size - addr;
+	if (claim.cause.mechanism == TEXTPOKE_KPROBE)
+		len = WORD;
+	else
+		len = min(left, rest_of_page(addr));
+	if (len == left)
 		cause_release(CLAIM_BULK);
-	code_report_fresh(&claim.cause, addr, src, len);
+	if (claim.cause.action != TEXTPOKE_FREED)
+		code_report_image(&claim.cause, addr, len);
 	return true;
 }
 
@@ -162,65 +192,151 @@ static void on_stop_machine(struct pt_regs *regs)
 }
 
 /* The writer is a stopper thread, whichever came last. */
-static bool report_if_probe(const struct words *words)
+static bool report_if_probe(struct word word)
 {
-	bool arms = words->new[0] == BRK64_OPCODE_KPROBES;
+	bool arms = word.new == BRK64_OPCODE_KPROBES;
 
-	if (!prober.op || !(arms || *(u32 *)words->addr == BRK64_OPCODE_KPROBES))
+	if (!prober.op || !(arms || word.old == BRK64_OPCODE_KPROBES))
 		return false;
-	prober.addr = words->addr;
+	prober.addr = word.addr;
 	prober.action = arms ? TEXTPOKE_ARMED : TEXTPOKE_DISARMED;
-	gather_words(&prober, *words);
+	gather_word(&prober, word);
 	gather_flush();
 	prober.op = 0;
 	return true;
 }
 
-static bool report_if_key(const struct words *words)
-{
-	struct textpoke_site site = { .addr = words->addr };
-
-	if (!cause_count_key_sites(&site, 1))
-		return false;
-	gather_words(cause_key(), *words);
-	if (cause_key_is_done())
-		gather_flush();
-	return true;
-}
-
-/* An instruction, or ftrace's pointer in front of a function. */
-static bool is_small(size_t len)
-{
-	return len == WORD || len == sizeof(u64);
-}
-
-static noinline void report_write(unsigned long addr, const void *src, size_t len)
+static struct cause find_cause(unsigned long addr)
 {
 	struct cause cause = cause_of(TEXTPOKE_OTHER, TEXTPOKE_NO_ACTION, 0);
-	struct words words = { addr, src, len / WORD };
 
-	if (len == WORD && (report_if_key(&words) || report_if_probe(&words)))
-		return;
-	if (report_if_fresh(addr, src, len))
-		return;
 	cause_of_write(addr, &cause);
-	if (is_small(len))
-		gather_words(&cause, words);
-	else
-		code_report_write(&cause, addr, src, 0, len);
+	return cause;
 }
 
-static void on_store(struct pt_regs *regs)
+static void report_word(struct word word)
 {
-	unsigned long alias = argument(regs, 0), addr;
-	const void *src = (void *)argument(regs, 1);
-	size_t len = argument(regs, 2);
+	struct cause cause;
 
-	if ((alias & PAGE_MASK) != __fix_to_virt(FIX_TEXT_POKE0))
+	if (word.old == word.new || report_if_probe(word))
 		return;
-	addr = find_code(translate(alias));
-	if (addr && !(is_small(len) && gather_ftrace_words((struct words){ addr, src, len / WORD })))
-		report_write(addr, src, len);
+	cause = find_cause(word.addr);
+	gather_word(&cause, word);
+}
+
+/* The aligned eight bytes that hold an instruction, or ftrace's pointer in front of a function. */
+static noinline void report_pair(unsigned long addr, u64 old, u64 new)
+{
+	report_word((struct word){ addr, lower_32_bits(old), lower_32_bits(new) });
+	report_word((struct word){ addr + WORD, upper_32_bits(old), upper_32_bits(new) });
+}
+
+/* Between the mapping and its end */
+
+static __always_inline const void *alias_of(unsigned long addr)
+{
+	return (void *)__fix_to_virt(FIX_TEXT_POKE0) + offset_in_page(addr);
+}
+
+static noinline void end_tracer_write(unsigned long addr)
+{
+	u64 new = *(const u64 *)alias_of(addr);
+
+	if (!gather_traced_pair(addr, write.old[0], new))
+		report_pair(addr, write.old[0], new);
+}
+
+static noinline void end_key_write(unsigned long addr)
+{
+	u32 old = write.old[0] >> (addr & WORD) * BITS_PER_BYTE;
+
+	gather_word(cause_key(), (struct word){ addr, old, *(const u32 *)alias_of(addr) });
+	if (cause_key_is_done())
+		gather_flush();
+}
+
+/* Nothing says how long this write was, but it ended within its page. */
+static noinline void end_other_write(unsigned long addr)
+{
+	size_t count = rest_of_page(ALIGN_DOWN(addr, 8)) / 8, skip = addr % 8;
+	const u64 *new = alias_of(addr - skip);
+	struct cause cause;
+
+	if (report_if_bulk(addr))
+		return;
+	while (count > 1 && write.old[count - 1] == new[count - 1])
+		count--;
+	if (count == 1) {
+		report_pair(addr - skip, write.old[0], new[0]);
+		return;
+	}
+	cause = find_cause(addr);
+	code_report_written(&cause, addr, (u8 *)write.old + skip, count * 8 - skip);
+}
+
+static bool is_key_site(unsigned long addr)
+{
+	struct textpoke_site site = { .addr = addr };
+
+	return cause_count_key_sites(&site, 1);
+}
+
+static __always_inline void keep_pair(unsigned long addr)
+{
+	write.addr = addr;
+	write.old[0] = *(u64 *)ALIGN_DOWN(addr, 8);
+}
+
+static noinline void begin_write(phys_addr_t frame)
+{
+	unsigned long addr = find_code(frame), pair = ALIGN_DOWN(addr, 8);
+
+	if (!addr)
+		return;
+	keep_pair(addr);
+	if (READ_ONCE(gather_tracer) == current) {
+		write.by = BY_TRACER;
+	} else if (is_key_site(addr)) {
+		write.by = BY_KEY;
+	} else {
+		memcpy(write.old, (void *)pair, rest_of_page(pair));
+		write.by = BY_OTHER;
+	}
+}
+
+static __always_inline void on_map(phys_addr_t frame)
+{
+	/* A tracer makes 100,000 writes, nearly all of this kind. */
+	if (likely(READ_ONCE(gather_tracer) == current && is_in_image(frame))) {
+		write.by = BY_TRACER;
+		keep_pair(__phys_to_kimg(frame));
+	} else {
+		begin_write(frame);
+	}
+}
+
+static __always_inline void on_unmap(unsigned long addr)
+{
+	if (likely(write.by == BY_TRACER))
+		end_tracer_write(ALIGN_DOWN(addr, 8));
+	else if (write.by == BY_KEY)
+		end_key_write(addr);
+	else
+		end_other_write(addr);
+}
+
+/* A kprobe on this very function sees only one half of its own arming, and of its disarming. */
+static void on_fixmap(struct pt_regs *regs)
+{
+	unsigned long addr = write.addr;
+
+	if ((int)argument(regs, 0) != FIX_TEXT_POKE0)
+		return;
+	write.addr = 0;
+	if (argument(regs, 2))
+		on_map(argument(regs, 1));
+	else if (addr)
+		on_unmap(addr);
 }
 
 /* A key can be flipped in the midst of what ftrace does, by the same task. */
@@ -253,7 +369,7 @@ static void on_set_read_only(struct pt_regs *regs)
 }
 
 const struct hook arch_hooks[] = {
-	HOOK("copy_to_kernel_nofault", on_store, HOOK_PROVEN),
+	HOOK("__set_fixmap", on_fixmap, HOOK_PROVEN),
 	HOOK("vmalloc_to_page", on_page_lookup, HOOK_PROVEN | HOOK_MAY_MISS),
 	HOOK("__jump_label_update", on_key, HOOK_PROVEN),
 	HOOK_SYMBOL("_stext", &ranges_kernel_text, 0),
@@ -297,6 +413,7 @@ void arch_reset(void)
 	gather_forget();
 	slot.task = NULL;
 	prober.op = 0;
+	write.addr = 0;
 }
 
 /* The page tables */

@@ -56,7 +56,7 @@ enum claim_type {
 	CLAIM_RANGE, /* its writes to a range */
 	CLAIM_NEXT,  /* its next writes, wherever they go */
 	CLAIM_CODE,  /* the next new code that it puts in place */
-	CLAIM_BULK,  /* a range that it fills with new code, in pieces */
+	CLAIM_BULK,  /* a range that it fills in pieces, with new code or with poison */
 	CLAIM_SCOPE, /* all that it does until a function returns */
 	CLAIM_TYPES
 };

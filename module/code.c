@@ -38,8 +38,8 @@ static void emit_scratch(const struct cause *cause, enum textpoke_type type, uns
 	emit_span(cause, type, &scratch.span);
 }
 
-void code_report_write(const struct cause *cause, unsigned long addr, const void *src, u32 fill,
-		       size_t len)
+static void report_change(const struct cause *cause, unsigned long addr, const void *old,
+			  const void *src, u32 fill, size_t len)
 {
 	unsigned long flags;
 	size_t done, step;
@@ -50,12 +50,23 @@ void code_report_write(const struct cause *cause, unsigned long addr, const void
 		raw_spin_lock_irqsave(&lock, flags);
 		if (!src)
 			memset32((u32 *)(scratch.bytes + step), fill, DIV_ROUND_UP(step, 4));
-		ok = fetch(scratch.bytes, (void *)addr + done, step) &&
+		ok = fetch(scratch.bytes, old + done, step) &&
 		     (!src || fetch(scratch.bytes + step, src + done, step));
 		if (ok)
 			emit_scratch(cause, TEXTPOKE_WRITE, addr + done, step);
 		raw_spin_unlock_irqrestore(&lock, flags);
 	}
+}
+
+void code_report_write(const struct cause *cause, unsigned long addr, const void *src, u32 fill,
+		       size_t len)
+{
+	report_change(cause, addr, (void *)addr, src, fill, len);
+}
+
+void code_report_written(const struct cause *cause, unsigned long addr, const void *old, size_t len)
+{
+	report_change(cause, addr, old, (void *)addr, 0, len);
 }
 
 static void flush_fill(const struct cause *cause, struct textpoke_span *fill)

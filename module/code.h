@@ -11,6 +11,10 @@
 void code_report_write(const struct cause *cause, unsigned long addr, const void *src, u32 fill,
 		       size_t len);
 
+/* A write that has happened, over the bytes of which @old is a copy. */
+void code_report_written(const struct cause *cause, unsigned long addr, const void *old,
+			 size_t len);
+
 /* New code, whose bytes are at @src and are about to be at @addr. */
 void code_report_fresh(const struct cause *cause, unsigned long addr, const void *src, size_t size);
 

@@ -18,11 +18,12 @@ static arch_spinlock_t lock = __ARCH_SPIN_LOCK_UNLOCKED;
 
 static struct {
 	unsigned int count;
-	const struct task_struct *tracer; /* the writer, if the cause is ftrace */
 	struct cause cause;
 	char name[TEXTPOKE_NAME_LEN];
 	struct textpoke_site sites[BATCH_MAX];
 } batch;
+
+const struct task_struct *gather_tracer;
 
 static void on_pause(struct timer_list *timer)
 {
@@ -38,32 +39,38 @@ static void report_batch(void)
 	batch.count = 0;
 }
 
-static __always_inline void append(struct words words)
+static __always_inline void append(struct word word)
 {
-	const u32 *old = (u32 *)words.addr;
-	struct textpoke_site *site;
+	struct textpoke_site *site = &batch.sites[batch.count++];
 
-	for (; words.count--; old++, words.new++) {
-		if (*old == *words.new)
-			continue;
-		if (unlikely(batch.count == BATCH_MAX))
-			report_batch();
-		site = &batch.sites[batch.count++];
-		site->addr = (unsigned long)old;
-		site->len = sizeof(*old);
-		memcpy(site->old_bytes, old, sizeof(*old));
-		memcpy(site->new_bytes, words.new, sizeof(*old));
-	}
+	site->addr = word.addr;
+	site->len = sizeof(word.new);
+	*(u32 *)site->old_bytes = word.old;
+	*(u32 *)site->new_bytes = word.new;
 }
 
-bool gather_ftrace_words(struct words words)
+/* Whoever has added words leaves room for a pair. */
+static __always_inline void keep_room(void)
 {
+	if (unlikely(batch.count >= BATCH_MAX - 1))
+		report_batch();
+}
+
+bool gather_traced_pair(unsigned long addr, u64 old, u64 new)
+{
+	struct word low = { addr, lower_32_bits(old), lower_32_bits(new) };
+	struct word high = { addr + sizeof(u32), upper_32_bits(old), upper_32_bits(new) };
 	bool open;
 
 	arch_spin_lock(&lock);
-	open = batch.tracer == current;
-	if (likely(open))
-		append(words);
+	open = gather_tracer == current;
+	if (likely(open)) {
+		if (low.old != low.new)
+			append(low);
+		if (high.old != high.new)
+			append(high);
+		keep_room();
+	}
 	arch_spin_unlock(&lock);
 	return open;
 }
@@ -77,7 +84,7 @@ static bool is_same_cause(const struct cause *a, const struct cause *b)
 static void open_batch(const struct cause *cause)
 {
 	report_batch();
-	batch.tracer = cause->mechanism == TEXTPOKE_FTRACE ? current : NULL;
+	WRITE_ONCE(gather_tracer, cause->mechanism == TEXTPOKE_FTRACE ? current : NULL);
 	batch.cause = *cause;
 	if (cause->name) {
 		strscpy(batch.name, cause->name, sizeof(batch.name));
@@ -85,12 +92,13 @@ static void open_batch(const struct cause *cause)
 	}
 }
 
-void gather_words(const struct cause *cause, struct words words)
+void gather_word(const struct cause *cause, struct word word)
 {
 	arch_spin_lock(&lock);
 	if (!batch.count || !is_same_cause(cause, &batch.cause))
 		open_batch(cause);
-	append(words);
+	append(word);
+	keep_room();
 	arch_spin_unlock(&lock);
 
 	/* The timer closes the batch, so words that follow it come this way again. */
@@ -105,7 +113,7 @@ void gather_flush(void)
 	local_irq_save(flags);
 	arch_spin_lock(&lock);
 	report_batch();
-	batch.tracer = NULL;
+	WRITE_ONCE(gather_tracer, NULL);
 	arch_spin_unlock(&lock);
 	local_irq_restore(flags);
 }
@@ -114,5 +122,5 @@ void gather_forget(void)
 {
 	timer_delete_sync(&pause_timer);
 	batch.count = 0;
-	batch.tracer = NULL;
+	gather_tracer = NULL;
 }

@@ -5,18 +5,22 @@
 
 #include "cause.h"
 
-/* A write that is about to happen. */
-struct words {
+struct word {
 	unsigned long addr;
-	const u32 *new;
-	unsigned int count;
+	u32 old, new;
 };
 
-/* These two are called with interrupts off, and keep only the words that change. */
-void gather_words(const struct cause *cause, struct words words);
+/* Words are gathered with interrupts off. */
+void gather_word(const struct cause *cause, struct word word);
 
-/* Adds to the open batch if that is ftrace's and this task's, which spares finding the cause. */
-bool gather_ftrace_words(struct words words);
+/* Whose the open batch is, if its cause is ftrace.  It may be closed at any time. */
+extern const struct task_struct *gather_tracer;
+
+/*
+ * If that is the current task, adds what differs in the two words at @addr.
+ * This spares finding the cause.
+ */
+bool gather_traced_pair(unsigned long addr, u64 old, u64 new);
 
 /* Reports the open batch, and closes it.  Any context but NMI. */
 void gather_flush(void);

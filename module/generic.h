@@ -13,8 +13,7 @@ void on_key_update(struct pt_regs *regs);
 void on_executable(struct pt_regs *regs);
 void report_executable(unsigned long addr, unsigned long size);
 
-/* For arch_prepare_kprobe(), arch_arm_kprobe() and arch_disarm_kprobe(), where they can be hooked.
- */
+/* For arch_prepare_kprobe(), arch_arm_kprobe() and arch_disarm_kprobe(). */
 void on_kprobe_prepare(struct pt_regs *regs);
 void on_kprobe_arm(struct pt_regs *regs);
 void on_kprobe_disarm(struct pt_regs *regs);

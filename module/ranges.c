@@ -4,6 +4,7 @@
 #include "arch.h"
 #include "compat/compat.h"
 #include "ranges.h"
+#include "watchdog.h"
 
 unsigned long ranges_kernel_text;
 
@@ -96,6 +97,11 @@ static void list_text(struct listing *listing, const struct module *mod, bool in
 		    mod->name);
 }
 
+static void list_hook(struct listing *listing, unsigned long symbol)
+{
+	add(listing, TEXTPOKE_KIND_HOOK, symbol - arch_hook_site.before, arch_hook_site.size, "");
+}
+
 unsigned int ranges_list(struct textpoke_range *ranges, unsigned int room)
 {
 	struct listing listing = { .ranges = ranges, .room = room };
@@ -114,7 +120,7 @@ unsigned int ranges_list(struct textpoke_range *ranges, unsigned int room)
 	rcu_read_unlock();
 
 	for (i = 0; (start = hooks_next_site(&i));)
-		add(&listing, TEXTPOKE_KIND_HOOK, start - arch_hook_site.before,
-		    arch_hook_site.size, "");
+		list_hook(&listing, start);
+	list_hook(&listing, watchdog_site());
 	return listing.count;
 }

@@ -32,6 +32,11 @@ static int on_canary(struct kprobe *probe, struct pt_regs *regs)
 
 static struct kprobe canary_probe;
 
+unsigned long watchdog_site(void)
+{
+	return (unsigned long)canary;
+}
+
 bool watchdog_is_blind(void)
 {
 	int before = atomic_read(&chirps);
@@ -77,11 +82,13 @@ static void after_switch(void)
 	schedule_delayed_work(&reporter, BLIND_POLL);
 }
 
-const struct hook watchdog_hooks[] = { HOOK_CALL("write_enabled_file_bool", before_switch,
-						 after_switch, HOOK_IF_DISARMABLE | HOOK_OPTIONAL),
-				       HOOK_CALL("ftrace_enable_sysctl", before_sysctl,
-						 after_switch, HOOK_IF_DISARMABLE | HOOK_OPTIONAL),
-				       {} };
+#define SWITCH_FLAGS (HOOK_IF_DISARMABLE | HOOK_OPTIONAL)
+
+const struct hook watchdog_hooks[] = {
+	HOOK_CALL("write_enabled_file_bool", before_switch, after_switch, SWITCH_FLAGS),
+	HOOK_CALL("ftrace_enable_sysctl", before_sysctl, after_switch, SWITCH_FLAGS),
+	{},
+};
 
 int watchdog_start(void)
 {

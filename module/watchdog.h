@@ -12,4 +12,7 @@ int watchdog_start(void);
 void watchdog_stop(void);
 bool watchdog_is_blind(void);
 
+/* The function of its own that it probes. */
+unsigned long watchdog_site(void);
+
 #endif

@@ -21,7 +21,7 @@
 #include "ranges.h"
 #include "selftest.h"
 
-#define BATCH_MAX 256
+#define QUEUE_MAX 256
 #define JCC_SIZE  6
 #define JCC_FIRST 0x0f
 #define LOCK_BYTE 0xf0
@@ -37,7 +37,7 @@ struct queued_site {
 };
 
 struct queue {
-	struct queued_site sites[BATCH_MAX];
+	struct queued_site sites[QUEUE_MAX];
 	int count;
 };
 
@@ -49,7 +49,7 @@ static struct {
 	unsigned int syncs;
 	unsigned int count, of_key; /* the first sites may be a key's that another task queued */
 	struct cause cause;
-	struct textpoke_site sites[BATCH_MAX];
+	struct textpoke_site sites[QUEUE_MAX];
 } batch;
 
 /* For a site at the end of a page, and until the layout of the queue is proven. */
@@ -95,7 +95,7 @@ static __always_inline void stage_batch(const struct queued_site *queued, unsign
 		return;
 	if (unlikely(batch.task && batch.syncs < 2))
 		lose_batch(batch.count);
-	if (unlikely(count > BATCH_MAX))
+	if (unlikely(count > QUEUE_MAX))
 		return lose_batch(count);
 	for (i = 0; i < count; i++)
 		if (unlikely(!stage_site(&batch.sites[i], &queued[i])))

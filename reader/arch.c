@@ -1,18 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <capstone.h>
 #include <elf.h>
-#include <endian.h>
 #include <string.h>
 
 #include "arch.h"
-
-static u32 load32(const u8 *bytes)
-{
-	u32 value;
-
-	memcpy(&value, bytes, sizeof(value));
-	return le32toh(value);
-}
 
 /* The displacement is the last @width bytes of the instruction, and counts from its end. */
 static u64 x86_target(const u8 *code, u32 len, u32 width, u64 addr)
@@ -62,7 +53,7 @@ static u64 x86_trampoline_ops(const u8 *code, size_t len, u64 addr)
 			continue;
 		slot = x86_target(code + at, load_len, 4, addr + at) - addr;
 		if (slot >= at + load_len && slot <= len - sizeof(u64))
-			return load32(code + slot) | (u64)load32(code + slot + 4) << 32;
+			return load64(code + slot);
 	}
 	return 0;
 }

@@ -22,8 +22,9 @@ struct arch {
 	int capstone_arch, capstone_mode;
 	u32 insn_align;
 	int trap_byte; /* a breakpoint that overwrites only part of an instruction, or -1 */
-	const char
-		*pc_operand; /* how Capstone starts an operand relative to the next instruction */
+
+	/* How Capstone starts an operand that is relative to the next instruction. */
+	const char *pc_operand;
 
 	/* Knows what patching writes, far faster than Capstone, and what Capstone 4 lacks. */
 	struct insn (*decode)(const u8 *code, size_t len, u64 addr);

@@ -48,6 +48,11 @@ struct region {
 	const char *name; /* a module's text and its init text both bear its name */
 };
 
+static inline bool is_module(const struct region *region)
+{
+	return region->kind == TEXTPOKE_KIND_MODULE || region->kind == TEXTPOKE_KIND_MODULE_INIT;
+}
+
 struct symbol {
 	u64 addr;
 	const char *name;

@@ -27,6 +27,22 @@ const char *failure(void)
 	return message;
 }
 
+void hex_format(char *hex, size_t room, const u8 *bytes, size_t len)
+{
+	*hex = '\0';
+	for (size_t i = 0; i < len && 2 * i + 2 < room; i++)
+		snprintf(hex + 2 * i, 3, "%02x", bytes[i]);
+}
+
+size_t hex_parse(u8 *bytes, size_t room, const char *hex)
+{
+	size_t len = MIN(strlen(hex) / 2, room);
+
+	for (size_t i = 0; i < len; i++)
+		bytes[i] = strtoul((char[]){ hex[2 * i], hex[2 * i + 1], '\0' }, NULL, 16);
+	return len;
+}
+
 int vector_grow(void *items, size_t *room, size_t wanted, size_t item_size)
 {
 	size_t count = MAX(wanted, *room * 2);

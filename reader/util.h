@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/param.h>
 
 typedef uint8_t u8;
@@ -20,8 +21,49 @@ typedef int64_t s64;
 #define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
 #define PRINTF_LIKE(format_, first)	__attribute__((format(printf, format_, first)))
 
+/* For the loops that run once a site. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read as they are stored");
+
+static inline u32 load32(const void *at)
+{
+	u32 value;
+
+	memcpy(&value, at, sizeof(value));
+	return value;
+}
+
+static inline u64 load64(const void *at)
+{
+	u64 value;
+
+	memcpy(&value, at, sizeof(value));
+	return value;
+}
+
+/* Between bytes and a string of two digits a byte.  hex_parse() returns how many bytes. */
+void hex_format(char *hex, size_t room, const u8 *bytes, size_t len);
+size_t hex_parse(u8 *bytes, size_t room, const char *hex);
+
 /* For qsort(). */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/*
+ * A binary search: for how many @i below @count does @condition hold?  Those
+ * for which it does must come first.
+ */
+#define count_leading(i, count, condition)                           \
+	({                                                           \
+		size_t low_ = 0;                                     \
+                                                                     \
+		for (size_t left_ = (count); left_; left_ /= 2) {    \
+			size_t i = low_ + left_ / 2;                 \
+                                                                     \
+			low_ += (condition) ? left_ - left_ / 2 : 0; \
+		}                                                    \
+		low_;                                                \
+	})
 
 #define NSEC_PER_MSEC UINT64_C(1000000)
 #define NSEC_PER_SEC  UINT64_C(1000000000)

@@ -18,8 +18,7 @@ struct diff {
 	struct state before;
 	const struct state *after;
 	struct replay *later; /* if the query's own does not go on to the end */
-	/* Nonzero where a chosen author wrote, or added or removed a region; NULL if all are
-	 * chosen. */
+	/* Nonzero where a chosen author wrote, or changed a region; NULL if all are chosen. */
 	struct memory *written, *mapped;
 	struct memory *vacated; /* nonzero where a region was removed; NULL until needed */
 	struct disasm *disasm;

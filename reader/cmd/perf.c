@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cmd/merge.h"
+#include "cmd/merging.h"
 #include "cmd/session.h"
 #include "journal/journal.h"
 #include "perfdata/files.h"

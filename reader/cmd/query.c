@@ -54,7 +54,7 @@ bool query_option(struct query *query, int option)
 	return true;
 }
 
-const char *default_journal(void)
+static const char *default_journal(void)
 {
 	const char *path = access(JOURNAL_DEFAULT_FILE, F_OK) ? JOURNAL_DEFAULT_DIR :
 								"./" JOURNAL_DEFAULT_FILE;

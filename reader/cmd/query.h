@@ -83,9 +83,6 @@ struct query {
 /* Takes @option, with optarg, if it is one of the above.  Exits if the value is bad. */
 bool query_option(struct query *query, int option);
 
-/* The default journal, which is named on stderr. */
-const char *default_journal(void);
-
 /*
  * Opens the journal that the @count remaining arguments name: one, or none for
  * the default.  @what is as for state_init().

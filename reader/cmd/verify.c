@@ -9,9 +9,6 @@
 #include "print/printer.h"
 #include "print/when.h"
 
-#define POLL_MS	    10
-#define PATIENCE_MS 60000
-
 struct waiting {
 	int device;
 	int waited_ms;
@@ -31,12 +28,7 @@ static int wait_for_recorder(void *context)
 {
 	struct waiting *waiting = context;
 
-	waiting->waited_ms += POLL_MS;
-	if (waiting->waited_ms > PATIENCE_MS)
-		return fail(ETIMEDOUT, "the journal has not caught up with the kernel in a minute; "
-				       "is its recorder stopped, or its disk full?");
-	usleep(POLL_MS * 1000);
-	return refuse_if_blind(waiting->device);
+	return journal_nap(&waiting->waited_ms) ?: refuse_if_blind(waiting->device);
 }
 
 /* The second pass over the history, for what only a full account needs. */
@@ -51,20 +43,11 @@ struct account {
 static void note_write(struct account *account, const struct poke *poke, u64 time)
 {
 	const struct finding *findings = account->verdict->findings.items;
-	size_t low = 0, high = account->verdict->findings.count;
+	size_t count = account->verdict->findings.count;
+	size_t at = count_leading(i, count, findings[i].addr + findings[i].len <= poke->addr);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (findings[middle].addr + findings[middle].len <= poke->addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (;
-	     low < account->verdict->findings.count && findings[low].addr < poke->addr + poke->len;
-	     low++)
-		account->written[low] = time;
+	for (; at < count && findings[at].addr < poke->addr + poke->len; at++)
+		account->written[at] = time;
 }
 
 static int take_account(struct account *account, const struct state *state,

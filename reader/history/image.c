@@ -53,8 +53,7 @@ static int add_string(string_table *table, const char *string, u32 *offset)
 
 static bool owns(const struct region *region, u64 page)
 {
-	return (region->kind == TEXTPOKE_KIND_KERNEL || region->kind == TEXTPOKE_KIND_MODULE ||
-		region->kind == TEXTPOKE_KIND_MODULE_INIT) &&
+	return (region->kind == TEXTPOKE_KIND_KERNEL || is_module(region)) &&
 	       region->addr + region->size > page;
 }
 
@@ -150,17 +149,14 @@ static int add_code(struct image *image, const struct run *run)
 
 static int add_build_id(struct image *image)
 {
-	const char *hex = image->identity->build_id;
 	Elf64_Shdr header = { .sh_type = SHT_NOTE };
-	size_t size = strlen(hex) / 2;
+	size_t size = hex_parse(image->note.id, sizeof(image->note.id), image->identity->build_id);
 	Elf_Scn *section;
 
 	if (!size)
 		return 0;
 	image->note.header = (Elf64_Nhdr){ sizeof(ELF_NOTE_GNU), size, NT_GNU_BUILD_ID };
 	memcpy(image->note.owner, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU));
-	for (size_t i = 0; i < size; i++)
-		image->note.id[i] = strtoul((char[]){ hex[2 * i], hex[2 * i + 1], '\0' }, NULL, 16);
 	return add_section(image, ".note.gnu.build-id", header, &section) ?:
 		       add_data(section, &image->note,
 				sizeof(image->note) - sizeof(image->note.id) + roundup(size, 4),

@@ -55,12 +55,8 @@ static size_t part_in_page(u64 addr, size_t len)
 /* Of the chunk that holds @addr, or else of the first after it. */
 static size_t chunk_index(const struct memory *memory, u64 addr)
 {
-	size_t low = 0, count = memory->chunks.count;
-
 	addr -= addr % CHUNK_SIZE;
-	for (; count > 1; count -= count / 2)
-		low += memory->chunks.items[low + count / 2 - 1].addr < addr ? count / 2 : 0;
-	return low + (count && memory->chunks.items[low].addr < addr);
+	return count_leading(i, memory->chunks.count, memory->chunks.items[i].addr < addr);
 }
 
 static void update_hints(struct memory *memory)

@@ -8,11 +8,6 @@
 /* A module's sections lie apart, so the distance to its next symbol can span others' memory. */
 #define MODULE_DATA_MAX 4096
 
-static bool is_module(const struct region *region)
-{
-	return region->kind == TEXTPOKE_KIND_MODULE || region->kind == TEXTPOKE_KIND_MODULE_INIT;
-}
-
 static bool holds_symbols(const struct region *region)
 {
 	return region->kind == TEXTPOKE_KIND_KERNEL || region->kind == TEXTPOKE_KIND_POOL ||
@@ -99,7 +94,7 @@ const char *state_name(const struct state *state, u64 addr, char text[PLACE_MAX]
 	return text;
 }
 
-struct walk {
+struct relay {
 	const struct state *state;
 	definition_sink *sink;
 	void *context;
@@ -107,13 +102,13 @@ struct walk {
 
 static int pass_symbol(const struct definition *definition, void *context)
 {
-	const struct walk *walk = context;
-	const struct region *region = regions_find(walk->state->regions, definition->addr);
+	const struct relay *relay = context;
+	const struct region *region = regions_find(relay->state->regions, definition->addr);
 	struct definition symbol = *definition;
 
 	if (region)
 		clip(&symbol, region);
-	return walk->sink(&symbol, walk->context);
+	return relay->sink(&symbol, relay->context);
 }
 
 /* The JIT's binary stands for its program only until that has a region of its own. */
@@ -125,10 +120,10 @@ static bool wraps_next(const struct region *region, const struct region *end)
 
 int state_each_definition(const struct state *state, definition_sink *sink, void *context)
 {
-	struct walk walk = { state, sink, context };
+	struct relay relay = { state, sink, context };
 	size_t count;
 	const struct region *list = regions_list(state->regions, &count);
-	int err = state->symbols ? symbols_each(state->symbols, NULL, pass_symbol, &walk) : 0;
+	int err = state->symbols ? symbols_each(state->symbols, NULL, pass_symbol, &relay) : 0;
 
 	for (size_t i = 0; i < count && !err; i++) {
 		struct definition definition = define_region(&list[i]);

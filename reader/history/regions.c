@@ -32,32 +32,18 @@ void regions_close(struct regions *regions)
 /* Kinds are numbered from the outside in. */
 static int compare(const struct region *a, const struct region *b)
 {
-	if (a->addr != b->addr)
-		return a->addr < b->addr ? -1 : 1;
-	if (a->size != b->size)
-		return a->size > b->size ? -1 : 1;
-	return (int)a->kind - (int)b->kind;
+	return COMPARE(a->addr, b->addr) ?: COMPARE(b->size, a->size) ?: COMPARE(a->kind, b->kind);
 }
 
 /* How many sort before @key, or equal it. */
 static size_t count_up_to(const struct regions *regions, const struct region *key)
 {
-	size_t low = 0, high = regions->list.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (compare(&regions->list.items[middle], key) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(i, regions->list.count, compare(&regions->list.items[i], key) <= 0);
 }
 
 static size_t count_started(const struct regions *regions, u64 addr)
 {
-	return count_up_to(regions, &(struct region){ .addr = addr, .kind = TEXTPOKE_KINDS });
+	return count_leading(i, regions->list.count, regions->list.items[i].addr <= addr);
 }
 
 static void update_reach(struct regions *regions, size_t from)

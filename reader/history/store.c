@@ -233,7 +233,7 @@ static int resume_segment(struct store *store)
 {
 	struct replay *replay = NULL;
 	const struct segment_name *newest;
-	struct survey survey;
+	struct extent extent;
 	char path[PATH_MAX];
 	int status = directory_list(store->dir, &store->names);
 
@@ -241,18 +241,18 @@ static int resume_segment(struct store *store)
 		return status;
 	newest = &store->names.items[store->names.count - 1];
 	if (strcmp(newest->boot_id, store->identity.boot_id) != 0 ||
-	    segment_survey(directory_path(store->dir, newest, path), &survey) ||
-	    !survey.baseline_size)
+	    segment_measure(directory_path(store->dir, newest, path), &extent) ||
+	    !extent.baseline_size)
 		return 0;
-	status = check_cap(store, survey.baseline_size) ?: open_history(store, 0, &replay);
+	status = check_cap(store, extent.baseline_size) ?: open_history(store, 0, &replay);
 	if (status > 0) {
 		bool in_gap = replay_state(replay)->in_gap;
 
-		status = writer_resume(&store->writer, path, &survey, in_gap) ?: 1;
+		status = writer_resume(&store->writer, path, &extent, in_gap) ?: 1;
 	}
 	replay_close(replay);
-	store->baseline_size = survey.baseline_size;
-	store->begun = MIN(survey.baseline_time, now(CLOCK_BOOTTIME));
+	store->baseline_size = extent.baseline_size;
+	store->begun = MIN(extent.baseline_time, now(CLOCK_BOOTTIME));
 	return status;
 }
 

@@ -59,19 +59,11 @@ static u64 address_of(const struct table *table, size_t i)
 /* The first table that does not sort before (@module, @high). */
 static size_t table_index(const struct symbols *symbols, const char *module, u32 high)
 {
-	size_t low = 0, end = symbols->tables.count;
+	const struct table *tables = symbols->tables.items;
 
-	while (low < end) {
-		size_t middle = (low + end) / 2;
-		const struct table *table = &symbols->tables.items[middle];
-		int order = strcmp(table->module, module);
-
-		if (order < 0 || (!order && table->high < high))
-			low = middle + 1;
-		else
-			end = middle;
-	}
-	return low;
+	return count_leading(i, symbols->tables.count,
+			     (strcmp(tables[i].module, module) ?: COMPARE(tables[i].high, high)) <
+				     0);
 }
 
 static size_t first_table(const struct symbols *symbols, const char *module)
@@ -115,16 +107,13 @@ static int compare_entries(const void *left, const void *right)
 {
 	const struct entry *a = left, *b = right;
 
-	if (a->low != b->low)
-		return a->low < b->low ? -1 : 1;
-	return a->text < b->text ? -1 : 1;
+	return COMPARE(a->low, b->low) ?: COMPARE(a->text, b->text);
 }
 
 static struct table *sorted(struct table *table)
 {
 	if (table->nr_sorted < table->entries.count)
-		qsort(table->entries.items, table->entries.count, sizeof(struct entry),
-		      compare_entries);
+		vector_sort(&table->entries, compare_entries);
 	table->nr_sorted = table->entries.count;
 	return table;
 }
@@ -132,7 +121,7 @@ static struct table *sorted(struct table *table)
 /* How many of the sorted entries lie below @addr. */
 static size_t count_below(struct table *table, u64 addr)
 {
-	size_t low = 0, count = table->nr_sorted;
+	size_t count = table->nr_sorted;
 	u32 *hint = &table->hints[addr / 4096 % HINTS];
 
 	if (!count || addr >> 32 != table->high)
@@ -142,9 +131,7 @@ static size_t count_below(struct table *table, u64 addr)
 	     i++)
 		if (address_of(table, i) >= addr)
 			return *hint = i;
-	for (; count > 1; count -= count / 2)
-		low += table->entries.items[low + count / 2 - 1].low < (u32)addr ? count / 2 : 0;
-	return *hint = low + (table->entries.items[low].low < (u32)addr);
+	return *hint = count_leading(i, count, table->entries.items[i].low < (u32)addr);
 }
 
 /* A resync may tell the same symbols again. */

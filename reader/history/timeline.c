@@ -82,19 +82,10 @@ const struct gap *timeline_gap(const struct timeline *timeline, u64 time)
 const struct textpoke_clocks *timeline_clocks(const struct timeline *timeline, u64 time)
 {
 	static const struct textpoke_clocks none;
-	size_t low = 0, high = timeline->clocks.count;
+	const struct textpoke_clocks *all = timeline->clocks.items;
+	size_t passed = count_leading(i, timeline->clocks.count, all[i].perf <= time);
 
-	if (!high)
-		return &none;
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-
-		if (timeline->clocks.items[middle].perf <= time)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &timeline->clocks.items[low];
+	return timeline->clocks.count ? &all[MAX(passed, 1) - 1] : &none;
 }
 
 u64 timeline_to_realtime(const struct timeline *timeline, u64 time)

@@ -3,118 +3,118 @@
 
 #include "journal/decoder.h"
 
-static ALWAYS_INLINE size_t left(const struct cursor *cursor)
+static ALWAYS_INLINE size_t left(const struct input *input)
 {
-	return cursor->end - cursor->at;
+	return input->end - input->at;
 }
 
-static ALWAYS_INLINE u64 reject(struct cursor *cursor)
+static ALWAYS_INLINE u64 reject(struct input *input)
 {
-	*cursor = (struct cursor){ NULL, NULL };
+	*input = (struct input){ NULL, NULL };
 	return 0;
 }
 
-static ALWAYS_INLINE bool is_bad(const struct cursor *cursor)
+static ALWAYS_INLINE bool is_bad(const struct input *input)
 {
-	return __builtin_expect(!cursor->end, 0);
+	return __builtin_expect(!input->end, 0);
 }
 
-static ALWAYS_INLINE u8 get_byte(struct cursor *cursor)
+static ALWAYS_INLINE u8 get_byte(struct input *input)
 {
-	return __builtin_expect(cursor->at != cursor->end, 1) ? *cursor->at++ : reject(cursor);
+	return __builtin_expect(input->at != input->end, 1) ? *input->at++ : reject(input);
 }
 
-static ALWAYS_INLINE u64 get_number(struct cursor *cursor)
+static ALWAYS_INLINE u64 get_number(struct input *input)
 {
-	u64 value = get_byte(cursor);
+	u64 value = get_byte(input);
 
 	if (__builtin_expect(value < 0x80, 1))
 		return value;
 #pragma GCC unroll 9
 	for (unsigned int shift = 7; shift < 64; shift += 7) {
-		u64 byte = get_byte(cursor);
+		u64 byte = get_byte(input);
 
 		/* The 1 cancels the mark that the byte before left. */
 		value += (byte - 1) << shift;
 		if (byte < 0x80)
 			return value;
 	}
-	return reject(cursor);
+	return reject(input);
 }
 
 /* The next @size bytes, or none if there are not that many. */
-static ALWAYS_INLINE struct cursor get_bytes(struct cursor *cursor, u64 size)
+static ALWAYS_INLINE struct input get_bytes(struct input *input, u64 size)
 {
-	const u8 *start = cursor->at;
+	const u8 *start = input->at;
 
-	if (__builtin_expect(size > left(cursor) || is_bad(cursor), 0)) {
-		reject(cursor);
-		return *cursor;
+	if (__builtin_expect(size > left(input) || is_bad(input), 0)) {
+		reject(input);
+		return *input;
 	}
-	cursor->at += size;
-	return (struct cursor){ start, start + size };
+	input->at += size;
+	return (struct input){ start, start + size };
 }
 
-static const char *get_string(struct cursor *cursor)
+static const char *get_string(struct input *input)
 {
-	size_t len = is_bad(cursor) ? 0 : strnlen((const char *)cursor->at, left(cursor));
+	size_t len = is_bad(input) ? 0 : strnlen((const char *)input->at, left(input));
 
 	if (len > NAME_LEN_MAX)
-		reject(cursor);
-	return (const char *)get_bytes(cursor, len + 1).at;
+		reject(input);
+	return (const char *)get_bytes(input, len + 1).at;
 }
 
 /* decoder_start() saw that every name in the column ends. */
-static ALWAYS_INLINE const char *get_name(const struct decoder *decoder, struct cursor *cursor)
+static ALWAYS_INLINE const char *get_name(const struct decoder *decoder, struct input *input)
 {
-	const struct cursor *names = &decoder->columns[COLUMN_NAMES];
-	u64 reference = get_number(cursor);
+	const struct input *names = &decoder->columns[COLUMN_NAMES];
+	u64 reference = get_number(input);
 
 	if (reference > left(names))
-		reference = reject(cursor);
+		reference = reject(input);
 	return reference ? (const char *)names->at + reference - 1 : NULL;
 }
 
-static ALWAYS_INLINE u64 get_literal(struct cursor *cursor, unsigned int len)
+static ALWAYS_INLINE u64 get_literal(struct input *input, unsigned int len)
 {
 	u64 word = 0;
 
-	if (left(cursor) >= sizeof(word)) {
-		memcpy(&word, cursor->at, sizeof(word));
-		cursor->at += len;
+	if (left(input) >= sizeof(word)) {
+		memcpy(&word, input->at, sizeof(word));
+		input->at += len;
 		return word & site_mask(len);
 	}
-	if (left(cursor) < len)
-		return reject(cursor);
+	if (left(input) < len)
+		return reject(input);
 	for (unsigned int i = 0; i < len; i++)
-		word |= (u64)*cursor->at++ << 8 * i;
+		word |= (u64)*input->at++ << 8 * i;
 	return word;
 }
 
-static ALWAYS_INLINE u64 get_word(struct cursor *cursor, enum prediction prediction, u64 before,
+static ALWAYS_INLINE u64 get_word(struct input *input, enum prediction prediction, u64 before,
 				  u64 distance, unsigned int len)
 {
 	if (prediction == BYTES_SAME)
 		return before;
 	if (prediction == BYTES_LITERAL)
-		return get_literal(cursor, len);
+		return get_literal(input, len);
 	if (prediction == BYTES_SAME_REL32)
 		return moved_rel32(before, distance, len);
 	return moved_rel26(before, distance);
 }
 
-static ALWAYS_INLINE void get_span(struct cursor *cursor, u8 control, struct poke *poke)
+static ALWAYS_INLINE void get_span(struct input *input, u8 control, struct poke *poke)
 {
-	u64 len = get_number(cursor);
+	u64 len = get_number(input);
 
 	if (!len || len > POKE_MAX)
-		reject(cursor);
+		reject(input);
 	poke->len = len;
-	poke->old = control & SPAN_REWRITTEN ? get_bytes(cursor, len).at : NULL;
-	poke->new = get_bytes(cursor, len).at;
+	poke->old = control & SPAN_REWRITTEN ? get_bytes(input, len).at : NULL;
+	poke->new = get_bytes(input, len).at;
 }
 
-static ALWAYS_INLINE void get_pokes(struct decoder *decoder, struct cursor *body,
+static ALWAYS_INLINE void get_pokes(struct decoder *decoder, struct input *body,
 				    struct event *event)
 {
 	static const struct site none;
@@ -150,7 +150,7 @@ static ALWAYS_INLINE void get_pokes(struct decoder *decoder, struct cursor *body
 	event->pokes.count = count;
 }
 
-static void get_symbols(struct decoder *decoder, struct cursor *body, struct event *event)
+static void get_symbols(struct decoder *decoder, struct input *body, struct event *event)
 {
 	u64 addr = decoder->stext;
 	size_t count = 0;
@@ -168,7 +168,7 @@ static void get_symbols(struct decoder *decoder, struct cursor *body, struct eve
 	event->symbols.count = count;
 }
 
-static void get_region(const struct decoder *decoder, struct cursor *body, struct region *region)
+static void get_region(const struct decoder *decoder, struct input *body, struct region *region)
 {
 	u64 kind;
 
@@ -182,8 +182,8 @@ static void get_region(const struct decoder *decoder, struct cursor *body, struc
 		reject(body);
 }
 
-/* Takes the cursor by value, so that the caller's can stay in registers for pokes. */
-static bool get_details(struct decoder *decoder, struct cursor body, struct event *event)
+/* Takes the input by value, so that the caller's can stay in registers for pokes. */
+static bool get_details(struct decoder *decoder, struct input body, struct event *event)
 {
 	const u8 *clocks;
 
@@ -215,7 +215,7 @@ static bool get_details(struct decoder *decoder, struct cursor body, struct even
 	return !is_bad(&body);
 }
 
-static ALWAYS_INLINE void get_cause(struct decoder *decoder, struct cursor *body,
+static ALWAYS_INLINE void get_cause(struct decoder *decoder, struct input *body,
 				    struct event *event)
 {
 	u8 mechanism = get_byte(body), action = get_byte(body);
@@ -236,7 +236,7 @@ static ALWAYS_INLINE void get_cause(struct decoder *decoder, struct cursor *body
 static ALWAYS_INLINE bool get_task(const struct decoder *decoder, u64 reference,
 				   struct event *event)
 {
-	const struct cursor *tasks = &decoder->columns[COLUMN_TASKS];
+	const struct input *tasks = &decoder->columns[COLUMN_TASKS];
 	static const struct stored_task nobody;
 	const u8 *task = (const u8 *)&nobody;
 
@@ -250,7 +250,7 @@ static ALWAYS_INLINE bool get_task(const struct decoder *decoder, u64 reference,
 	return true;
 }
 
-static ALWAYS_INLINE bool get_body(struct decoder *decoder, struct cursor body, struct event *event)
+static ALWAYS_INLINE bool get_body(struct decoder *decoder, struct input body, struct event *event)
 {
 	get_cause(decoder, &body, event);
 	if (event->type != EVENT_POKES)
@@ -267,8 +267,8 @@ static int malformed(struct decoder *decoder)
 
 int decoder_next(struct decoder *decoder, struct event *event)
 {
-	struct cursor records = decoder->columns[COLUMN_RECORDS];
-	struct cursor times = decoder->columns[COLUMN_TIMES], body;
+	struct input records = decoder->columns[COLUMN_RECORDS];
+	struct input times = decoder->columns[COLUMN_TIMES], body;
 	struct stamp stamp = decoder->stamp;
 	u64 task;
 	u8 type;
@@ -304,17 +304,17 @@ int decoder_next(struct decoder *decoder, struct event *event)
 int decoder_start(struct decoder *decoder, const struct block_header *header, const u8 *payload,
 		  size_t size, u64 stext, u8 wanted)
 {
-	struct cursor cursor = { payload, payload + size }, names;
+	struct input input = { payload, payload + size }, names;
 
 	decoder->stext = stext;
 	decoder->wanted = wanted;
 	decoder->baseline = header->flags & BLOCK_BASELINE;
-	decoder->stamp.seq = header->reach.seq - get_number(&cursor);
-	decoder->stamp.time = header->reach.time - get_number(&cursor);
-	decoder->stamp.op = header->reach.op - get_number(&cursor);
+	decoder->stamp.seq = header->reach.seq - get_number(&input);
+	decoder->stamp.time = header->reach.time - get_number(&input);
+	decoder->stamp.op = header->reach.op - get_number(&input);
 	for (int i = 0; i < COLUMNS; i++)
-		decoder->columns[i] = get_bytes(&cursor, get_number(&cursor));
+		decoder->columns[i] = get_bytes(&input, get_number(&input));
 	for (names = decoder->columns[COLUMN_NAMES]; left(&names);)
 		get_string(&names);
-	return is_bad(&cursor) || is_bad(&names) ? malformed(decoder) : 0;
+	return is_bad(&input) || is_bad(&names) ? malformed(decoder) : 0;
 }

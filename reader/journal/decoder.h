@@ -6,13 +6,13 @@
 #include "journal/format.h"
 
 /* Reading past the end gives zeros, and makes both NULL. */
-struct cursor {
+struct input {
 	const u8 *at, *end;
 };
 
 /* All zeros is one that has no events left. */
 struct decoder {
-	struct cursor columns[COLUMNS];
+	struct input columns[COLUMNS];
 	struct stamp stamp; /* of the last record; at the start, of the first */
 	u64 stext;
 	u8 wanted;

@@ -27,7 +27,7 @@ static int compare_names(const void *left, const void *right)
 {
 	const struct segment_name *a = left, *b = right;
 
-	return (a->number > b->number) - (a->number < b->number);
+	return COMPARE(a->number, b->number);
 }
 
 int directory_list(const char *dir, segment_names *names)
@@ -47,8 +47,7 @@ int directory_list(const char *dir, segment_names *names)
 		if (parse_name(entry->d_name, &name))
 			err = vector_push(names, name);
 	closedir(stream);
-	if (names->count)
-		qsort(names->items, names->count, sizeof(name), compare_names);
+	vector_sort(names, compare_names);
 	return err;
 }
 

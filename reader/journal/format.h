@@ -7,11 +7,6 @@
 
 #include "event.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "structures are stored as they are");
-
-/* For the loops that run once a site. */
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 #define FILE_MAGIC     "TEXTPOKE"
 #define FORMAT_VERSION 1
 #define BLOCK_MAGIC    0xb7cc
@@ -37,6 +32,9 @@ struct file_header {
 };
 
 _Static_assert(sizeof(struct file_header) == 352, "the format is fixed");
+
+/* Between the header's strings and the identity's, into zeros. */
+#define COPY_STRING(to, from) memcpy(to, from, strnlen(from, MIN(sizeof(to), sizeof(from)) - 1))
 
 enum block_flags {
 	BLOCK_ZSTD = 0x01,

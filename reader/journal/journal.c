@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "journal/chain.h"
 #include "journal/decoder.h"
 #include "journal/journal.h"
+
+#define NAP_MS	    10
+#define PATIENCE_MS 60000
 
 #define SECONDS_FORMAT "%" PRIu64 ".%06" PRIu64
 #define SECONDS(time)  (time) / NSEC_PER_SEC, (time) % NSEC_PER_SEC / 1000
@@ -296,6 +300,16 @@ void journal_set_needs(struct journal *journal, const struct journal_needs *need
 bool journal_is_growing(struct journal *journal)
 {
 	return chain_has_writer(&journal->chain);
+}
+
+int journal_nap(int *waited_ms)
+{
+	*waited_ms += NAP_MS;
+	if (*waited_ms > PATIENCE_MS)
+		return fail(ETIMEDOUT, "the journal has not caught up with the kernel in a minute; "
+				       "is its recorder stopped, or its disk full?");
+	usleep(NAP_MS * 1000);
+	return 0;
 }
 
 const char *journal_warning(const struct journal *journal)

@@ -37,6 +37,9 @@ void journal_set_needs(struct journal *journal, const struct journal_needs *need
 /* Whether a recorder still has it open. */
 bool journal_is_growing(struct journal *journal);
 
+/* Naps, for a reader that waits for the recorder.  Fails once *@waited_ms reaches a minute. */
+int journal_nap(int *waited_ms);
+
 /* What the user should hear about the part read so far (cut short, damaged), or NULL. */
 const char *journal_warning(const struct journal *journal);
 

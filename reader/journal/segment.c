@@ -42,8 +42,6 @@ static int fetch(struct segment *segment, u64 offset, size_t size, const u8 **by
 	return offset + size <= segment->window_start + segment->window_size;
 }
 
-#define COPY_STRING(to, from) memcpy(to, from, sizeof(to) - 1)
-
 static void get_identity(const struct file_header *header, struct identity *identity)
 {
 	memset(identity, 0, sizeof(*identity));
@@ -260,7 +258,7 @@ bool segment_has_writer(const struct segment *segment)
 	return !fcntl(segment->fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
 
-int segment_survey(const char *path, struct survey *survey)
+int segment_measure(const char *path, struct extent *extent)
 {
 	struct block_header header;
 	struct identity identity;
@@ -270,13 +268,13 @@ int segment_survey(const char *path, struct survey *survey)
 
 	if (status)
 		return status;
-	*survey = (struct survey){ identity.stext, segment->seed, .size = segment->next };
+	*extent = (struct extent){ identity.stext, segment->seed, .size = segment->next };
 	while (!status && (status = segment_next(segment, &header, &skipped)) > 0) {
-		survey->size = segment->next;
-		survey->reach = header.reach;
+		extent->size = segment->next;
+		extent->reach = header.reach;
 		if (header.flags & BLOCK_BASELINE) {
-			survey->baseline_size = survey->size;
-			survey->baseline_time = header.reach.time;
+			extent->baseline_size = extent->size;
+			extent->baseline_time = header.reach.time;
 		}
 		status = skipped ? -EBADMSG : segment_check(segment);
 	}

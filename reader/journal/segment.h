@@ -28,7 +28,7 @@ const char *segment_path(const struct segment *segment);
 bool segment_has_writer(const struct segment *segment);
 
 /* What it takes to append to a file. */
-struct survey {
+struct extent {
 	u64 stext, seed;
 	u64 size; /* up to the end of its last whole block */
 	u64 baseline_size, baseline_time;
@@ -36,6 +36,6 @@ struct survey {
 };
 
 /* Checks every block, and returns -EBADMSG if any is damaged. */
-int segment_survey(const char *path, struct survey *survey);
+int segment_measure(const char *path, struct extent *extent);
 
 #endif

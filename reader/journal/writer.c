@@ -70,8 +70,6 @@ static int append(struct writer *writer, const void *bytes, size_t size)
 	return 0;
 }
 
-#define COPY_STRING(to, from) memcpy(to, from, strnlen(from, sizeof(from) - 1))
-
 static int write_file_header(struct writer *writer, const struct identity *identity)
 {
 	struct file_header header = {
@@ -149,7 +147,7 @@ int writer_open(struct writer **result, const char *path, const struct identity 
 	return 0;
 }
 
-int writer_resume(struct writer **result, const char *path, const struct survey *survey,
+int writer_resume(struct writer **result, const char *path, const struct extent *extent,
 		  bool in_gap)
 {
 	struct writer *writer;
@@ -157,10 +155,10 @@ int writer_resume(struct writer **result, const char *path, const struct survey 
 
 	if (err)
 		return err;
-	writer->stext = survey->stext;
-	writer->seed = survey->seed;
-	writer->size = survey->size;
-	writer->reach = survey->reach;
+	writer->stext = extent->stext;
+	writer->seed = extent->seed;
+	writer->size = extent->size;
+	writer->reach = extent->reach;
 	writer->began_in_gap = writer->in_gap = in_gap;
 	err = cut_back(writer);
 	if (err)

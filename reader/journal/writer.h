@@ -5,14 +5,14 @@
 
 #include "event.h"
 
-struct survey;
+struct extent;
 struct writer;
 
 /* Creates @path, which must not exist, with mode 0600, and locks it while open. */
 int writer_open(struct writer **writer, const char *path, const struct identity *identity);
 
-/* Goes on with a file where @survey found it to end, dropping any part of a block after that. */
-int writer_resume(struct writer **writer, const char *path, const struct survey *survey,
+/* Goes on with a file where @extent found it to end, dropping any part of a block after that. */
+int writer_resume(struct writer **writer, const char *path, const struct extent *extent,
 		  bool in_gap);
 
 /*

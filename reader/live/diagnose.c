@@ -27,6 +27,20 @@
 
 #define RELOAD "systemctl stop textpoke; modprobe -r textpoke; systemctl start textpoke"
 
+#define OLDEST(release) static const char oldest[] = release;
+#define NEEDS(...)
+#include "../module/compat/needs.def"
+#undef OLDEST
+#undef NEEDS
+
+static const struct need {
+	const char *option, *other, *arch, *since;
+} needs[] = {
+#define OLDEST(release)
+#define NEEDS(...) { __VA_ARGS__ },
+#include "../module/compat/needs.def"
+};
+
 static PRINTF_LIKE(3, 4) struct diagnosis *add(struct diagnoses *found, const char *name,
 					       const char *format, ...)
 {
@@ -127,22 +141,13 @@ static bool config_has(FILE *config, const char *option)
 	return false;
 }
 
-/* dkms.conf skips a kernel by the same rules. */
 static const char *missing_option(FILE *config, const char *release)
 {
-	static const char *const needed[] = {
-		"MODULES", "KPROBES", "KRETPROBES", "KALLSYMS", "JUMP_LABEL",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
-		if (!config_has(config, needed[i]))
-			return needed[i];
-	if (!config_has(config, "DYNAMIC_FTRACE_WITH_REGS") &&
-	    !config_has(config, "DYNAMIC_FTRACE_WITH_ARGS"))
-		return "DYNAMIC_FTRACE";
-	if (config_has(config, "X86_64") && strverscmp(release, "6.16") >= 0 &&
-	    !config_has(config, "KALLSYMS_ALL"))
-		return "KALLSYMS_ALL";
+	for (const struct need *need = needs; need < needs + ARRAY_SIZE(needs); need++)
+		if (strverscmp(release, need->since) >= 0 &&
+		    (!*need->arch || config_has(config, need->arch)) &&
+		    !config_has(config, need->option) && !config_has(config, need->other))
+			return need->option;
 	return NULL;
 }
 
@@ -152,9 +157,9 @@ static bool check_kernel(struct diagnoses *found, const char *release)
 	char path[PATH_MAX];
 	FILE *config;
 
-	if (strverscmp(release, "5.10") < 0) {
+	if (strverscmp(release, oldest) < 0) {
 		mend(add(found, "kernel_version", "kernel %s is too old", release),
-		     "boot Linux 5.10 or later");
+		     "boot Linux %s or later", oldest);
 		return true;
 	}
 	snprintf(path, sizeof(path), "/boot/config-%s", release);

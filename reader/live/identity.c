@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <elf.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -49,8 +48,7 @@ static void read_build_id(char *hex, size_t room)
 		if (desc + note.n_descsz > (size_t)len || note.n_type != NT_GNU_BUILD_ID ||
 		    note.n_namesz != sizeof("GNU") || memcmp(notes + name, "GNU", 4) != 0)
 			continue;
-		for (size_t i = 0; i < note.n_descsz && 2 * i + 2 < room; i++)
-			snprintf(hex + 2 * i, 3, "%02x", notes[desc + i]);
+		hex_format(hex, room, notes + desc, note.n_descsz);
 		return;
 	}
 }

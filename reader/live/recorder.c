@@ -92,7 +92,8 @@ static int write_clocks(struct recorder *recorder)
 {
 	struct event event = { .type = EVENT_CLOCK };
 
-	return device_clocks(recorder_device(recorder), &event.clocks) ?: write_own(recorder, event);
+	return device_clocks(recorder_device(recorder), &event.clocks) ?:
+									 write_own(recorder, event);
 }
 
 static int flush(struct recorder *recorder, bool going_idle)

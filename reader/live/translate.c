@@ -182,17 +182,10 @@ static const struct region *find_displaced(const struct state *state,
 					   const struct textpoke_record *record)
 {
 	const struct textpoke_region *range = (const void *)(record + 1);
-	size_t count, low = 0;
+	size_t count;
 	const struct region *regions = regions_list(state->regions, &count);
+	size_t low = count_leading(i, count, regions[i].addr < range->addr + range->size);
 
-	while (low < count) {
-		size_t middle = (low + count) / 2;
-
-		if (regions[middle].addr < range->addr + range->size)
-			low = middle + 1;
-		else
-			count = middle;
-	}
 	while (low-- && regions[low].addr >= range->addr)
 		if (is_displaced(&regions[low], record))
 			return &regions[low];

@@ -63,7 +63,7 @@ struct features {
 	struct string strings[3];
 } PACKED;
 
-static void put_features(FILE *file, struct file_header *header, const struct identity *identity,
+static void put_features(FILE *file, struct perf_header *header, const struct identity *identity,
 			 const struct arch *arch)
 {
 	const char *texts[] = { identity->hostname, identity->release, arch->name };
@@ -75,9 +75,7 @@ static void put_features(FILE *file, struct file_header *header, const struct id
 		.build_id_name = KERNEL_MAP_NAME,
 	};
 
-	for (size_t i = 0; i < strlen(identity->build_id) / 2; i++)
-		features.build_id.id[i] =
-			strtoul(strndupa(identity->build_id + 2 * i, 2), NULL, 16);
+	hex_parse(features.build_id.id, sizeof(features.build_id.id), identity->build_id);
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
 		features.table[i + 1].offset =
 			start + offsetof(struct features, strings) + i * sizeof(struct string);
@@ -94,7 +92,7 @@ int blank_recording(struct recording **recording, const struct changes *changes)
 {
 	const struct arch *arch = arch_find(changes->identity.machine);
 	const u64 attr_size = dummy.size + sizeof(struct section);
-	struct file_header header = { .magic = PERF_MAGIC,
+	struct perf_header header = { .magic = PERF_MAGIC,
 				      .size = sizeof(header),
 				      .attr_size = attr_size,
 				      .attrs = { sizeof(header), attr_size },

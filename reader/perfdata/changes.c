@@ -19,17 +19,17 @@ struct gatherer {
 
 static int compare_sites(const void *a, const void *b)
 {
-	return COMPARE(((const struct site *)a)->addr, ((const struct site *)b)->addr);
+	return COMPARE(((const struct stale_site *)a)->addr, ((const struct stale_site *)b)->addr);
 }
 
 void sites_fold(struct changes *changes)
 {
-	struct site *last = changes->sites.items;
+	struct stale_site *last = changes->sites.items;
 
 	if (!changes->sites.count)
 		return;
 	vector_sort(&changes->sites, compare_sites);
-	for (struct site *site = last + 1; site < changes->sites.items + changes->sites.count;
+	for (struct stale_site *site = last + 1; site < changes->sites.items + changes->sites.count;
 	     site++) {
 		if (site->addr != last->addr) {
 			*++last = *site;
@@ -43,7 +43,7 @@ void sites_fold(struct changes *changes)
 }
 
 /* A long history changes the same sites over and over. */
-int sites_add(struct changes *changes, const struct site *site)
+int sites_add(struct changes *changes, const struct stale_site *site)
 {
 	int err = 0;
 
@@ -64,7 +64,7 @@ static bool in_kernel(const struct regions *regions, u64 addr)
 static int poke_before(struct gatherer *gatherer, const struct poke *poke)
 {
 	struct changes *changes = gatherer->changes;
-	struct site site = { .addr = poke->addr, .len = poke->len };
+	struct stale_site site = { .addr = poke->addr, .len = poke->len };
 	u64 stext = changes->identity.stext;
 	int err = 0;
 

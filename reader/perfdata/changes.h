@@ -27,11 +27,6 @@ static inline u64 life_end(const struct life *life)
 	return life->region.addr + life->region.size;
 }
 
-static inline bool is_module(const struct region *region)
-{
-	return region->kind == TEXTPOKE_KIND_MODULE || region->kind == TEXTPOKE_KIND_MODULE_INIT;
-}
-
 /* perf's maps cannot nest, so only the innermost regions get one. */
 static inline bool is_innermost(const struct life *life)
 {
@@ -69,7 +64,7 @@ struct actor {
 };
 
 /* Bytes that perf's copy of the code may not hold as they were at the start. */
-struct site {
+struct stale_site {
 	u64 addr;
 	u64 sum; /* of its changes: 0 if they cancel */
 	u32 len;
@@ -90,7 +85,7 @@ struct changes {
 	VECTOR(struct change) list;
 	VECTOR(struct actor) actors;
 	VECTOR(u8) bytes;
-	VECTOR(struct site) sites;
+	VECTOR(struct stale_site) sites;
 	VECTOR(struct stretch) stretches;
 };
 
@@ -111,7 +106,7 @@ void changes_free(struct changes *changes);
 /* Copies the name.  A life's index is its region's id. */
 int lives_add(struct changes *changes, const struct region *region, u64 born);
 
-int sites_add(struct changes *changes, const struct site *site);
+int sites_add(struct changes *changes, const struct stale_site *site);
 
 /* Sorts the sites, and leaves one for each address. */
 void sites_fold(struct changes *changes);

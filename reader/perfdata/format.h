@@ -7,7 +7,6 @@
 #define PERFDATA_FORMAT_H
 
 #include <linux/perf_event.h>
-#include <string.h>
 
 #include "util.h"
 
@@ -62,7 +61,7 @@ struct section {
 } PACKED;
 
 /* A section for each feature that is set follows the data. */
-struct file_header {
+struct perf_header {
 	u64 magic;
 	u64 size;
 	u64 attr_size; /* of an attribute, and the section of its ids after it */
@@ -132,25 +131,9 @@ struct build_id_record {
 	/* The file's name follows. */
 } PACKED;
 
-static inline bool has_feature(const struct file_header *header, unsigned int feature)
+static inline bool has_feature(const struct perf_header *header, unsigned int feature)
 {
 	return header->features[feature / 8] >> feature % 8 & 1;
-}
-
-static inline u32 load32(const void *at)
-{
-	u32 value;
-
-	memcpy(&value, at, sizeof(value));
-	return value;
-}
-
-static inline u64 load64(const void *at)
-{
-	u64 value;
-
-	memcpy(&value, at, sizeof(value));
-	return value;
 }
 
 #endif

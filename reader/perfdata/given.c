@@ -21,26 +21,17 @@ static int compare_keys(const void *left, const void *right)
 {
 	const struct key *a = left, *b = right;
 
-	if (a->addr != b->addr)
-		return COMPARE(a->addr, b->addr);
-	return COMPARE(a->time, b->time) ?: COMPARE(a->index, b->index);
+	return COMPARE(a->addr, b->addr)	 ?:
+		       COMPARE(a->time, b->time) ?:
+						   COMPARE(a->index, b->index);
 }
 
 /* The first key that sorts after @addr and @time. */
 static size_t first_after(const struct index *index, u64 addr, u64 time)
 {
 	struct key key = { addr, time, SIZE_MAX };
-	size_t low = 0, high = index->count;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (compare_keys(&index->items[middle], &key) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(i, index->count, compare_keys(&index->items[i], &key) < 0);
 }
 
 static const struct key *key_at(const struct index *index, size_t i, u64 addr)

@@ -42,30 +42,30 @@ static int put_at(int fd, const void *bytes, size_t len, u64 offset)
 	return lseek(fd, offset, SEEK_SET) < 0 ? -1 : write_bytes(fd, bytes, len);
 }
 
-/* Where the recording's byte at @offset ends up.  Quick if @cursor's offsets only grow. */
-struct cursor {
+/* Where the recording's byte at @offset ends up.  Quick if @progress's offsets only grow. */
+struct progress {
 	size_t passed;
 	u64 shift;
 };
 
-static u64 moved(const struct additions *additions, struct cursor *cursor, u64 offset)
+static u64 moved(const struct additions *additions, struct progress *progress, u64 offset)
 {
 	const struct insertion *insertions = additions->insertions.items;
 
-	if (cursor->passed && insertions[cursor->passed - 1].offset > offset)
-		*cursor = (struct cursor){ 0 };
-	for (; cursor->passed < additions->insertions.count &&
-	       insertions[cursor->passed].offset <= offset;
-	     cursor->passed++)
-		cursor->shift += insertions[cursor->passed].records.size;
-	return offset + cursor->shift;
+	if (progress->passed && insertions[progress->passed - 1].offset > offset)
+		*progress = (struct progress){ 0 };
+	for (; progress->passed < additions->insertions.count &&
+	       insertions[progress->passed].offset <= offset;
+	     progress->passed++)
+		progress->shift += insertions[progress->passed].records.size;
+	return offset + progress->shift;
 }
 
 /* With a stale index, perf finds no trace at an entry's offset, and may say nothing. */
 static int mend_aux_index(const struct additions *additions, int fd)
 {
 	struct section index = additions->recording->features[FEATURE_AUXTRACE], *entries;
-	struct cursor cursor = { 0 };
+	struct progress progress = { 0 };
 	u8 *bytes;
 	int err;
 
@@ -75,8 +75,8 @@ static int mend_aux_index(const struct additions *additions, int fd)
 	if (!err) {
 		entries = (void *)(bytes + sizeof(u64));
 		for (u64 i = 0; i < (index.size - sizeof(u64)) / sizeof(*entries); i++)
-			entries[i].offset = moved(additions, &cursor, entries[i].offset);
-		err = put_at(fd, bytes, index.size, moved(additions, &cursor, index.offset));
+			entries[i].offset = moved(additions, &progress, entries[i].offset);
+		err = put_at(fd, bytes, index.size, moved(additions, &progress, index.offset));
 	}
 	free(bytes);
 	return err ? -1 : 0;
@@ -85,9 +85,9 @@ static int mend_aux_index(const struct additions *additions, int fd)
 static int write_file(const struct additions *additions, int fd)
 {
 	const struct recording *recording = additions->recording;
-	struct file_header header = recording->header;
+	struct perf_header header = recording->header;
 	struct section table[FEATURES];
-	struct cursor cursor = { 0 };
+	struct progress progress = { 0 };
 	size_t count = 0;
 
 	/* Only a hint, with which ext4 writes a sixth faster. */
@@ -100,7 +100,7 @@ static int write_file(const struct additions *additions, int fd)
 	for (unsigned int feature = 0; feature < FEATURES; feature++) {
 		if (has_feature(&header, feature)) {
 			table[count] = recording->features[feature];
-			table[count].offset = moved(additions, &cursor, table[count].offset);
+			table[count].offset = moved(additions, &progress, table[count].offset);
 			count++;
 		}
 	}
@@ -127,7 +127,7 @@ static int stream_record(const struct recording *recording, u32 type, const void
 
 static int stream_attrs(const struct recording *recording, int fd)
 {
-	const struct file_header *header = &recording->header;
+	const struct perf_header *header = &recording->header;
 	u32 size = header->attr_size - sizeof(struct section);
 	u8 *attrs;
 	int err = recording_read(recording, header->attrs, &attrs);

@@ -246,7 +246,7 @@ static int restore_sites(struct maps *maps, struct changes *changes)
 	vector_for_each(change, &changes->list)
 		if (!err && change->type == CHANGE_POKE && !(has_kcore && change->given))
 			err = sites_add(changes,
-					&(struct site){ change->addr, 0, change->len, true });
+					&(struct stale_site){ change->addr, 0, change->len, true });
 	sites_fold(changes);
 	vector_for_each(site, &changes->sites) {
 		const struct region *map = regions_find(maps->regions, site->addr);

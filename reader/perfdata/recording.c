@@ -40,7 +40,7 @@ int recording_read(const struct recording *recording, struct section section, u8
 
 static int read_header(struct recording *recording)
 {
-	struct file_header *header = &recording->header;
+	struct perf_header *header = &recording->header;
 	const char *name = recording->name;
 
 	if (read_at(fileno(recording->file), header, MIN(recording->size, sizeof(*header)), 0))
@@ -84,7 +84,7 @@ static int read_before_data(const struct recording *recording, struct section se
 
 static int read_attrs(struct recording *recording)
 {
-	const struct file_header *header = &recording->header;
+	const struct perf_header *header = &recording->header;
 	size_t size = header->attr_size - sizeof(struct section);
 	u64 all_ids = 0;
 	u8 *attrs, *ids;

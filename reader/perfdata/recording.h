@@ -57,7 +57,7 @@ struct recording {
 	bool is_pipe; /* in form: it has a short header, and no sections */
 	FILE *file;
 	u64 size;
-	struct file_header header; /* of a pipe, only the data section */
+	struct perf_header header; /* of a pipe, only the data section */
 	struct section features[FEATURES];
 	struct layout layout;
 	struct origin origin;

@@ -35,8 +35,7 @@ static void take_string(char *to, size_t room, const u8 *data, size_t size)
 
 static void take_build_id(struct origin *origin, const u8 *id, size_t size)
 {
-	for (size_t i = 0; i < MIN(size, sizeof(origin->build_id) / 2); i++)
-		sprintf(origin->build_id + 2 * i, "%02x", id[i]);
+	hex_format(origin->build_id, sizeof(origin->build_id), id, size);
 }
 
 static void see_build_id(struct recording *recording, const struct record *record)

@@ -51,8 +51,7 @@ static void put_author(struct text *text, const struct annotation *a, const stru
 		put_format(text, "  (%" PRIu64 " changes)", blamed->changes);
 }
 
-/* The load of a module or a program is named once, so that patches stand out.  *@load is the last.
- */
+/* A load of code is named once, so that patches stand out.  *@load is the last that was. */
 static void put_row(struct text *text, const struct annotation *a, const struct row *row,
 		    const struct author **load)
 {

@@ -182,7 +182,7 @@ bool filter_region(const struct filter *filter, const struct region *region)
 {
 	struct place place = { .name = region->name };
 
-	if (region->kind == TEXTPOKE_KIND_MODULE || region->kind == TEXTPOKE_KIND_MODULE_INIT)
+	if (is_module(region))
 		place.module = region->name;
 	return symbols_match(filter, &place) && modules_match(filter, place.module, region);
 }

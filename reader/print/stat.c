@@ -70,11 +70,9 @@ static int busiest_first(const void *left, const void *right)
 {
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
 
-	if (a->operations != b->operations)
-		return a->operations < b->operations ? 1 : -1;
-	if (a->sites != b->sites)
-		return a->sites < b->sites ? 1 : -1;
-	return by_name(a, b);
+	return COMPARE(b->operations, a->operations) ?:
+		       COMPARE(b->sites, a->sites)   ?:
+						       by_name(a, b);
 }
 
 static struct row *find_row(struct table *table, const char *mechanism, const char *name)
@@ -132,8 +130,7 @@ static struct table *sorted(struct stats *stats, int which)
 {
 	struct table *table = &stats->tables[which];
 
-	if (table->rows.count)
-		qsort(table->rows.items, table->rows.count, sizeof(struct row *), busiest_first);
+	vector_sort(&table->rows, busiest_first);
 	return table;
 }
 

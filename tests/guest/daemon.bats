@@ -138,12 +138,15 @@ fetch_history() {
 
 @test "a step of the wall clock and a suspend reorder nothing" {
 	boot
+	# The daemon finds the clock as it was last set, and must not date them all by that.
 	inside suspend="$(has suspend && echo y)" 'start_daemon history
+		signal daemon STOP
 		as_task first testkit key1 1
 		date -s "1 day ago"; as_task second testkit key1 1
 		date -s "3 days"; as_task third testkit key1 1
 		[ ! "$suspend" ] || rtcwake -u -m mem -s 5
 		date -s "2 days ago"; as_task fourth testkit key1 1
+		signal daemon CONT
 		textpoke verify history; end_job daemon'
 	fetch_history history
 	nothing_lost test.json

@@ -52,6 +52,11 @@ load lib
 	[[ $output = *testkit_spare* ]]
 }
 
+# bats test_tags=attach
+@test "verify overlooks the leaving of the hooks, after the journal ended" {
+	inside 'textpoke record -- true; textpoke verify'
+}
+
 # bats test_tags=once
 @test "verify reports code that came after the journal ended" {
 	# The consumer keeps the hooks' trampolines, whose pages the module would take.

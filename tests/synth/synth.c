@@ -27,7 +27,7 @@ struct synth {
 	event_sink *sink;
 	void *context;
 	int err;
-	u64 seed, sites;
+	u64 seed, sites, clocks_time;
 	struct event event;
 	char cause[32];
 	struct code kernel;
@@ -62,6 +62,23 @@ static void send(struct synth *synth, enum event_type type)
 		synth->err = synth->sink(event, synth->context);
 }
 
+/* As the module does, once a second while there are changes. */
+static void send_clocks(struct synth *synth)
+{
+	u64 now = synth->event.time, wall = SYNTH_BOOT_TIME + now;
+	struct event event = {
+		.type = EVENT_CLOCK,
+		.baseline = synth->event.baseline,
+		.seq = synth->event.seq,
+		.time = now,
+		.op = synth->event.op,
+		.clocks = { now, now, now, now, wall, wall },
+	};
+
+	synth->clocks_time = now;
+	synth->err = synth->err ?: synth->sink(&event, synth->context);
+}
+
 static void begin(struct synth *synth, enum textpoke_mechanism mechanism,
 		  enum textpoke_action action, const char *cause)
 {
@@ -77,8 +94,10 @@ static void begin(struct synth *synth, enum textpoke_mechanism mechanism,
 	u64 dice = random_next(&synth->seed);
 	struct event *event = &synth->event;
 
-	event->op++;
 	event->time += pause / 2 + (dice >> 8) % pause;
+	if (event->time - synth->clocks_time >= NSEC_PER_SEC)
+		send_clocks(synth);
+	event->op++;
 	event->mechanism = mechanism;
 	event->action = action;
 	event->cause = cause;
@@ -253,14 +272,8 @@ static void send_baseline(struct synth *synth)
 	static const u8 empty[4096];
 	struct code *kernel = &synth->kernel;
 
-	synth->event = (struct event){
-		.baseline = true,
-		.seq = 1000,
-		.time = SYNTH_START,
-		.clocks = { SYNTH_START, SYNTH_START, SYNTH_START, SYNTH_START,
-			    SYNTH_BOOT_TIME + SYNTH_START, SYNTH_BOOT_TIME + SYNTH_START },
-	};
-	send(synth, EVENT_CLOCK);
+	synth->event = (struct event){ .baseline = true, .seq = 1000, .time = SYNTH_START };
+	send_clocks(synth);
 	send_region(synth, EVENT_REGION_ADD,
 		    &(struct region){ SYNTH_TEXT, kernel->bytes.count, TEXTPOKE_KIND_KERNEL, 0,
 				      "kernel" });

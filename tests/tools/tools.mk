@@ -15,6 +15,7 @@ define link-tool
 $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $< -Wl,--as-needed $(ALL_LIBS)
 endef
 
+$(O)/host-tools/unexplained: LDLIBS += $(shell $(PKG_CONFIG) --libs json-c)
 $(O)/guest-tools/other-abi: LDFLAGS += -shared -fPIC
 $(O)/guest-tools/%: tests/tools/%.c $(TOOL_HEADERS)
 	$(link-tool)

@@ -6,7 +6,7 @@
  * in which the result differs from the next one.  A resync explains nothing.
  * Exits with 1 if a byte is unexplained, or a poke's old bytes were not there.
  */
-#include <json.h>
+#include <json-c/json.h>
 #include <search.h>
 
 #include "kernel/snapshot.h"

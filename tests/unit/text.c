@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <json.h>
+#include <json-c/json.h>
 #include <stdlib.h>
 
 #include "print/text.h"

@@ -5,7 +5,7 @@ UNIT_SOURCES += $(wildcard tests/unit/*.c) tests/synth/synth.c tests/synth/kerne
 ALL_CFLAGS += -Itests
 
 $(O)/unit: $(call objects,$(UNIT_SOURCES)) $(O)/libtextpoke.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(ALL_LIBS) $(shell $(PKG_CONFIG) --libs check)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(ALL_LIBS) $(shell $(PKG_CONFIG) --libs check json-c)
 
 # SUITE=NAME runs one.  The tests find the reader in $TEXTPOKE.
 .PHONY: test-unit

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What "merge" does for "perf" too. */
-#ifndef CMD_MERGE_H
-#define CMD_MERGE_H
+/* What "merge" and "perf" share: merging one recording, and putting the result in place. */
+#ifndef CMD_MERGING_H
+#define CMD_MERGING_H
 
+#include "journal/journal.h"
 #include "perfdata/merge.h"
 
 /* A journal, or one boot of a directory, ready to be merged once. */
