@@ -33,8 +33,8 @@
  * Time
  *
  * Records are stamped on perf's clock.  TEXTPOKE_CLOCKS relates that to the
- * others: before a record if the last is a second old, and within a tick of a
- * step in the wall clock.  TEXTPOKE_IOC_CLOCKS gives a reader its first.
+ * others: before a record if the last is ten seconds old, and within a tick of
+ * a step in the wall clock.  TEXTPOKE_IOC_CLOCKS gives a reader its first.
  *
  * Loss
  *

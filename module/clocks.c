@@ -12,7 +12,7 @@
 #include "stream.h"
 
 /* Between steps, the clocks only drift. */
-#define REFRESH HZ
+#define REFRESH (10 * HZ)
 
 /* Stored after the record is out, so CPUs that race repeat it and none overtakes it. */
 unsigned long clocks_checked_at;

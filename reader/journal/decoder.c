@@ -3,25 +3,30 @@
 
 #include "journal/decoder.h"
 
+static ALWAYS_INLINE bool is_bad(const struct input *input)
+{
+	return __builtin_expect(input->at > input->end, 0);
+}
+
+static ALWAYS_INLINE bool has_more(const struct input *input)
+{
+	return input->at < input->end;
+}
+
 static ALWAYS_INLINE size_t left(const struct input *input)
 {
-	return input->end - input->at;
+	return has_more(input) ? input->end - input->at : 0;
 }
 
 static ALWAYS_INLINE u64 reject(struct input *input)
 {
-	*input = (struct input){ NULL, NULL };
+	input->at = input->end + 1;
 	return 0;
-}
-
-static ALWAYS_INLINE bool is_bad(const struct input *input)
-{
-	return __builtin_expect(!input->end, 0);
 }
 
 static ALWAYS_INLINE u8 get_byte(struct input *input)
 {
-	return __builtin_expect(input->at != input->end, 1) ? *input->at++ : reject(input);
+	return *input->at++;
 }
 
 static ALWAYS_INLINE u64 get_number(struct input *input)
@@ -42,12 +47,12 @@ static ALWAYS_INLINE u64 get_number(struct input *input)
 	return reject(input);
 }
 
-/* The next @size bytes, or none if there are not that many. */
+/* The next @size bytes; if there are not that many, both inputs are bad. */
 static ALWAYS_INLINE struct input get_bytes(struct input *input, u64 size)
 {
 	const u8 *start = input->at;
 
-	if (__builtin_expect(size > left(input) || is_bad(input), 0)) {
+	if (is_bad(input) || __builtin_expect(size > (size_t)(input->end - start), 0)) {
 		reject(input);
 		return *input;
 	}
@@ -57,7 +62,7 @@ static ALWAYS_INLINE struct input get_bytes(struct input *input, u64 size)
 
 static const char *get_string(struct input *input)
 {
-	size_t len = is_bad(input) ? 0 : strnlen((const char *)input->at, left(input));
+	size_t len = strnlen((const char *)input->at, left(input));
 
 	if (len > NAME_LEN_MAX)
 		reject(input);
@@ -70,25 +75,17 @@ static ALWAYS_INLINE const char *get_name(const struct decoder *decoder, struct 
 	const struct input *names = &decoder->columns[COLUMN_NAMES];
 	u64 reference = get_number(input);
 
-	if (reference > left(names))
+	if (reference > (size_t)(names->end - names->at))
 		reference = reject(input);
 	return reference ? (const char *)names->at + reference - 1 : NULL;
 }
 
 static ALWAYS_INLINE u64 get_literal(struct input *input, unsigned int len)
 {
-	u64 word = 0;
+	u64 word = load64(input->at);
 
-	if (left(input) >= sizeof(word)) {
-		memcpy(&word, input->at, sizeof(word));
-		input->at += len;
-		return word & site_mask(len);
-	}
-	if (left(input) < len)
-		return reject(input);
-	for (unsigned int i = 0; i < len; i++)
-		word |= (u64)*input->at++ << 8 * i;
-	return word;
+	input->at += len;
+	return word & site_mask(len);
 }
 
 static ALWAYS_INLINE u64 get_word(struct input *input, enum prediction prediction, u64 before,
@@ -123,7 +120,7 @@ static ALWAYS_INLINE void get_pokes(struct decoder *decoder, struct input *body,
 	u64 addr = decoder->stext;
 	size_t count = 0;
 
-	for (; left(body) && count < RECORD_ITEMS_MAX; count++) {
+	for (; has_more(body) && count < RECORD_ITEMS_MAX; count++) {
 		struct poke *poke = &decoder->pokes[count];
 		struct site *site = &decoder->sites[count];
 		u8 control = get_byte(body), len = control & SITE_LEN_MAX;
@@ -144,7 +141,7 @@ static ALWAYS_INLINE void get_pokes(struct decoder *decoder, struct input *body,
 		if (addr + poke->len < addr)
 			reject(body);
 	}
-	if (left(body))
+	if (has_more(body))
 		reject(body);
 	event->pokes.items = decoder->pokes;
 	event->pokes.count = count;
@@ -156,13 +153,13 @@ static void get_symbols(struct decoder *decoder, struct input *body, struct even
 	size_t count = 0;
 
 	event->symbols.module = get_name(decoder, body) ?: "";
-	for (; left(body) && count < RECORD_ITEMS_MAX; count++) {
+	for (; has_more(body) && count < RECORD_ITEMS_MAX; count++) {
 		addr += unzigzag(get_number(body));
 		decoder->symbols[count].addr = addr;
 		decoder->symbols[count].type = (char)get_byte(body);
 		decoder->symbols[count].name = get_string(body);
 	}
-	if (left(body))
+	if (has_more(body))
 		reject(body);
 	event->symbols.items = decoder->symbols;
 	event->symbols.count = count;
@@ -240,7 +237,8 @@ static ALWAYS_INLINE bool get_task(const struct decoder *decoder, u64 reference,
 	static const struct stored_task nobody;
 	const u8 *task = (const u8 *)&nobody;
 
-	if (reference > PAYLOAD_MAX || reference * sizeof(nobody) > left(tasks))
+	if (reference > PAYLOAD_MAX ||
+	    reference * sizeof(nobody) > (size_t)(tasks->end - tasks->at))
 		return false;
 	if (reference)
 		task = tasks->at + (reference - 1) * sizeof(nobody);
@@ -261,7 +259,7 @@ static ALWAYS_INLINE bool get_body(struct decoder *decoder, struct input body, s
 
 static int malformed(struct decoder *decoder)
 {
-	reject(&decoder->columns[COLUMN_RECORDS]);
+	decoder->columns[COLUMN_RECORDS] = (struct input){ 0 };
 	return -EBADMSG;
 }
 
@@ -274,7 +272,7 @@ int decoder_next(struct decoder *decoder, struct event *event)
 	u8 type;
 
 	do {
-		if (!left(&records)) {
+		if (!has_more(&records)) {
 			decoder->columns[COLUMN_RECORDS].at = records.at;
 			return 0;
 		}
@@ -314,7 +312,7 @@ int decoder_start(struct decoder *decoder, const struct block_header *header, co
 	decoder->stamp.op = header->reach.op - get_number(&input);
 	for (int i = 0; i < COLUMNS; i++)
 		decoder->columns[i] = get_bytes(&input, get_number(&input));
-	for (names = decoder->columns[COLUMN_NAMES]; left(&names);)
+	for (names = decoder->columns[COLUMN_NAMES]; has_more(&names);)
 		get_string(&names);
 	return is_bad(&input) || is_bad(&names) ? malformed(decoder) : 0;
 }

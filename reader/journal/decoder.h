@@ -5,7 +5,7 @@
 
 #include "journal/format.h"
 
-/* Reading past the end gives zeros, and makes both NULL. */
+/* Reading may run past the end, by less than PAYLOAD_SLACK, before that is noticed. */
 struct input {
 	const u8 *at, *end;
 };
@@ -26,6 +26,8 @@ struct decoder {
 };
 
 /*
+ * PAYLOAD_SLACK readable bytes must follow the payload.
+ *
  * Only records among the @wanted contents will be decoded.  Both functions
  * return -EBADMSG, with no failure() text, if the payload is malformed; there
  * are then no events left.

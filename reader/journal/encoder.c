@@ -26,12 +26,15 @@ static u64 name_reference(struct encoder *encoder, const char *name)
 
 	if (!name)
 		return 0;
+	if (encoder->last_name < *used && !strcmp((char *)names + encoder->last_name, name))
+		return encoder->last_name + 1;
 	len = strnlen(name, NAME_LEN_MAX);
 	cached = &encoder->names[XXH3_64bits(name, len) % CACHED_NAMES];
 	if (*cached + len >= *used || memcmp(names + *cached, name, len + 1) != 0) {
 		*cached = *used;
 		*used = put_string(names + *used, name) - names;
 	}
+	encoder->last_name = *cached;
 	return *cached + 1;
 }
 
@@ -43,9 +46,9 @@ static u64 task_reference(struct encoder *encoder, const struct event *event)
 	size_t *used = &encoder->used[COLUMN_TASKS];
 	u32 *cached = &encoder->tasks[(event->task.tid + event->cpu * 61) % CACHED_TASKS];
 
-	if (!memcmp(&task, &nobody, sizeof(task)))
-		return 0;
 	if (*cached >= *used || memcmp(tasks + *cached, &task, sizeof(task)) != 0) {
+		if (!memcmp(&task, &nobody, sizeof(task)))
+			return 0;
 		*cached = *used;
 		memcpy(tasks + *used, &task, sizeof(task));
 		*used += sizeof(task);
@@ -108,8 +111,13 @@ static u8 *put_pokes(u8 *out, const u8 *limit, const struct event *event, u64 ad
 {
 	const struct poke *poke = event->pokes.items + *done;
 	const struct poke *end = poke + MIN(event->pokes.count - *done, RECORD_ITEMS_MAX);
-	struct site last[SITE_LEN_MAX + 1] = { 0 };
+	struct site last[SITE_LEN_MAX + 1];
 
+	/* Most records are of one site, which has no use for the others. */
+	if (end - poke > 1)
+		memset(last, 0, sizeof(last));
+	else
+		last[poke->len % ARRAY_SIZE(last)] = (struct site){ 0 };
 	for (; poke < end && out < limit; poke++) {
 		u8 *control = out;
 
@@ -193,9 +201,10 @@ static u8 *put_body(struct encoder *encoder, u8 *out, const struct event *event,
 /* One byte was left for the size, before @body; few need more. */
 static u8 *put_size(u8 *body, u8 *end)
 {
-	u8 number[10];
-	size_t size = end - body, extra = put_number(number, size) - number - 1;
+	size_t size = end - body, extra = 0;
 
+	for (size_t rest = size; rest >= 0x80; rest >>= 7)
+		extra++;
 	if (extra)
 		memmove(body + extra, body, size);
 	put_number(body - 1, size);

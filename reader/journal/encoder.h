@@ -18,7 +18,7 @@ struct encoder {
 	struct stamp first, last, reach;
 	size_t used[COLUMNS];
 	/* By hash, where an equal entry may be.  They are checked, so never cleared. */
-	u32 tasks[CACHED_TASKS], names[CACHED_NAMES];
+	u32 tasks[CACHED_TASKS], names[CACHED_NAMES], last_name;
 	u8 columns[COLUMNS][ENCODED_MAX];
 };
 

@@ -17,6 +17,9 @@
 #define RECORD_ITEMS_MAX 4096U	    /* pokes or symbols */
 #define NAME_LEN_MAX	 511U
 
+/* The decoder checks its bounds once for each item, and not for each byte. */
+#define PAYLOAD_SLACK 128U
+
 struct file_header {
 	char magic[8];
 	u32 version;

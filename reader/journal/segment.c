@@ -22,8 +22,8 @@ struct segment {
 
 	u64 window_start;
 	size_t window_size;
-	u8 window[PAYLOAD_MAX + READ_AHEAD];
-	u8 unpacked[PAYLOAD_MAX];
+	u8 window[PAYLOAD_MAX + READ_AHEAD + PAYLOAD_SLACK];
+	u8 unpacked[PAYLOAD_MAX + PAYLOAD_SLACK];
 };
 
 /* 1 with the @size bytes at @offset, 0 if the file ends before they do, or a negative errno. */
@@ -235,8 +235,7 @@ int segment_payload(struct segment *segment, const u8 **payload, size_t *size)
 	*size = segment->header.size;
 	if (err || !(segment->header.flags & BLOCK_ZSTD))
 		return err;
-	*size = ZSTD_decompressDCtx(segment->zstd, segment->unpacked, sizeof(segment->unpacked),
-				    *payload, *size);
+	*size = ZSTD_decompressDCtx(segment->zstd, segment->unpacked, PAYLOAD_MAX, *payload, *size);
 	*payload = segment->unpacked;
 	return ZSTD_isError(*size) ? -EBADMSG : 0;
 }

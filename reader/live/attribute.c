@@ -316,5 +316,10 @@ void attribute(struct attribution *attribution, const struct state *state,
 	} else {
 		event->op = recent && continues(step, event) ? step->op : ++attribution->last_op;
 	}
-	remember_step(step, record->tid, event);
+
+	/* The module numbers all of a key's records, so no later step continues one. */
+	if (event->mechanism == TEXTPOKE_JUMP_LABEL)
+		step->op = 0;
+	else
+		remember_step(step, record->tid, event);
 }

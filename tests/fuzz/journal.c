@@ -68,11 +68,11 @@ size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t room, unsigned int 
 	return LLVMFuzzerMutate(data, size, room);
 }
 
-/* The decoder alone, on a copy with nothing around it, where ASan sees any overrun. */
+/* The decoder alone, on a copy with only its slack around it, where ASan sees any overrun. */
 static void decode_alone(const struct block_header *header, const u8 *payload)
 {
 	static struct decoder decoder;
-	u8 *alone = malloc(header->size);
+	u8 *alone = calloc(1, header->size + PAYLOAD_SLACK);
 	struct event event;
 
 	memcpy(alone, payload, header->size);

@@ -62,7 +62,7 @@ static void send(struct synth *synth, enum event_type type)
 		synth->err = synth->sink(event, synth->context);
 }
 
-/* As the module does, once a second while there are changes. */
+/* As the module does, every ten seconds while there are changes. */
 static void send_clocks(struct synth *synth)
 {
 	u64 now = synth->event.time, wall = SYNTH_BOOT_TIME + now;
@@ -95,7 +95,7 @@ static void begin(struct synth *synth, enum textpoke_mechanism mechanism,
 	struct event *event = &synth->event;
 
 	event->time += pause / 2 + (dice >> 8) % pause;
-	if (event->time - synth->clocks_time >= NSEC_PER_SEC)
+	if (event->time - synth->clocks_time >= 10 * NSEC_PER_SEC)
 		send_clocks(synth);
 	event->op++;
 	event->mechanism = mechanism;

@@ -392,10 +392,11 @@ START_TEST(unknown_records_and_fields_are_skipped)
 	};
 	struct decoder *decoder = calloc(1, sizeof(*decoder));
 	struct block_header header = { .reach.time = 107 };
+	u8 padded[sizeof(payload) + PAYLOAD_SLACK] = { 0 };
 	struct event event;
 
-	ck_assert_int_eq(decoder_start(decoder, &header, payload, sizeof(payload), 0, HOLDS_ANY),
-			 0);
+	memcpy(padded, payload, sizeof(payload));
+	ck_assert_int_eq(decoder_start(decoder, &header, padded, sizeof(payload), 0, HOLDS_ANY), 0);
 	ck_assert_int_eq(decoder_next(decoder, &event), 1);
 	ck_assert(event.type == EVENT_VERIFIED && event.verified.unexplained == 3);
 	ck_assert(event.time == 107 && event.mechanism == TEXTPOKE_OTHER);
