@@ -17,6 +17,7 @@
 #include <asm/insn.h>
 
 #include "arch.h"
+#include "barrier.h"
 #include "code.h"
 #include "emit.h"
 #include "gather.h"
@@ -350,19 +351,35 @@ static void on_key(struct pt_regs *regs)
  * To point a BPF program at a distant trampoline, older kernels make its page
  * writable, store the address after its PLT, and protect the page again.
  */
+static bool is_for_bpf_poke(struct pt_regs *regs, struct claim *poke)
+{
+	unsigned long end;
+
+	return (int)argument(regs, 1) == 1 && arch_is_executable(argument(regs, 0), &end) &&
+	       cause_find(CLAIM_RANGE, poke) && poke->cause.mechanism == TEXTPOKE_BPF &&
+	       poke->cause.action == TEXTPOKE_UPDATED;
+}
+
+static void on_set_writable(struct pt_regs *regs)
+{
+	struct claim poke;
+
+	if (is_for_bpf_poke(regs, &poke))
+		barrier_expect(argument(regs, 0), PAGE_SIZE, OUTCOME_REPORT, 0);
+}
+
 static void on_set_read_only(struct pt_regs *regs)
 {
-	unsigned long page = argument(regs, 0), addr, end;
+	unsigned long page = argument(regs, 0), addr;
 	struct claim poke;
 	u64 code;
 
-	if ((int)argument(regs, 1) != 1 || !arch_is_executable(page, &end) ||
-	    !cause_find(CLAIM_RANGE, &poke) || poke.cause.mechanism != TEXTPOKE_BPF ||
-	    poke.cause.action != TEXTPOKE_UPDATED)
+	if (!is_for_bpf_poke(regs, &poke))
 		return;
 	for (addr = max(ALIGN(poke.addr + 1, 8), page); addr < page + PAGE_SIZE; addr += 8) {
 		if (!copy_from_kernel_nofault(&code, (void *)addr - 8, 8) && code == BPF_PLT) {
 			code_report_image(&poke.cause, addr, sizeof(u64));
+			barrier_cancel(page, PAGE_SIZE);
 			return;
 		}
 	}
@@ -375,6 +392,7 @@ const struct hook arch_hooks[] = {
 	HOOK_SYMBOL("_stext", &ranges_kernel_text, 0),
 
 	HOOK("set_memory_x", on_set_executable, 0),
+	HOOK("set_memory_rw", on_set_writable, 0),
 	HOOK("set_memory_ro", on_set_read_only, 0),
 
 	/* The architecture's own kprobe functions can be neither probed nor traced. */

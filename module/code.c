@@ -185,7 +185,12 @@ void code_report_symbols(const struct cause *cause, const struct module *mod)
 	} while (size);
 }
 
-void code_forget(void)
+void code_forget(unsigned long addr, unsigned long size)
 {
-	last_page.addr = 0;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	if (last_page.addr - addr < size)
+		last_page.addr = 0;
+	raw_spin_unlock_irqrestore(&lock, flags);
 }

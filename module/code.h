@@ -33,6 +33,7 @@ bool code_report_again(const struct cause *cause, unsigned long addr);
 /* Of a module that is being loaded. */
 void code_report_symbols(const struct cause *cause, const struct module *mod);
 
-void code_forget(void);
+/* Call for memory that is being freed, and for all of it when the hooks detach. */
+void code_forget(unsigned long addr, unsigned long size);
 
 #endif

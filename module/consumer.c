@@ -21,7 +21,7 @@ static void stop(void)
 	arch_reset();
 	barrier_forget();
 	cause_forget();
-	code_forget();
+	code_forget(0, ULONG_MAX);
 }
 
 static int start(void)

@@ -151,6 +151,7 @@ static void on_vfree(struct pt_regs *regs)
 	cause = cause_find(CLAIM_SCOPE, &scope) ? scope.cause :
 						  cause_of(TEXTPOKE_OTHER, TEXTPOKE_FREED, 0);
 	cause_drop_ranges(addr, size);
+	code_forget(addr, size);
 	barrier_expect(addr, size, OUTCOME_GONE, 0);
 	emit_region_del(&cause, addr, size, TEXTPOKE_KIND_POOL);
 }
@@ -297,12 +298,13 @@ static void on_bpf_compile(struct pt_regs *regs)
 	claim_code(cause, TEXTPOKE_KIND_BPF_JIT);
 }
 
+/* The site may follow a landing pad and one more instruction. */
 static void on_bpf_poke(struct pt_regs *regs)
 {
 	cause_claim(CLAIM_RANGE, &(struct claim){
 					 .cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_UPDATED, 0),
 					 .addr = argument(regs, 0),
-					 .size = 2 * MCOUNT_INSN_SIZE,
+					 .size = 3 * MCOUNT_INSN_SIZE,
 				 });
 }
 

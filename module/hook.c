@@ -237,7 +237,7 @@ int hooks_blame(void)
 			return refuse(point, "did not run when a static key changed", -ENOEXEC);
 		last = point;
 	}
-	return refuse(last, "did not see what a static key changed", -ENOEXEC);
+	return refuse(last, "did not see what the self-test changed", -ENOEXEC);
 }
 
 /*

@@ -121,6 +121,7 @@ unsigned int ranges_list(struct textpoke_range *ranges, unsigned int room)
 
 	for (i = 0; (start = hooks_next_site(&i));)
 		list_hook(&listing, start);
-	list_hook(&listing, watchdog_site());
+	if (watchdog_site())
+		list_hook(&listing, watchdog_site());
 	return listing.count;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/module.h>
+#include <linux/static_call.h>
 
 #include "arch.h"
 #include "selftest.h"
@@ -8,7 +9,9 @@ bool selftest_running;
 
 static DEFINE_STATIC_KEY_FALSE(selftest_key);
 
-/* The hooks write these while static_branch_enable() or arch_barrier() waits. */
+static unsigned long watched; /* the cause of the change under way */
+
+/* The hooks write these while that change, or arch_barrier(), waits. */
 static struct textpoke_site seen;
 static unsigned int times_seen;
 
@@ -31,10 +34,16 @@ static const u8 *find_site(void)
 void selftest_observe(const struct cause *cause, const struct textpoke_site *sites,
 		      unsigned int count)
 {
-	if (cause->addr == (unsigned long)&selftest_key) {
+	if (cause->addr && cause->addr == READ_ONCE(watched)) {
 		seen = sites[0];
 		times_seen += count;
 	}
+}
+
+static void watch(const void *cause)
+{
+	times_seen = 0;
+	WRITE_ONCE(watched, (unsigned long)cause);
 }
 
 static bool flip_is_seen(const u8 *site, bool on)
@@ -42,7 +51,7 @@ static bool flip_is_seen(const u8 *site, bool on)
 	u8 before[TEXTPOKE_SITE_MAX];
 
 	memcpy(before, site, sizeof(before));
-	times_seen = 0;
+	watch(&selftest_key);
 	if (on)
 		static_branch_enable(&selftest_key);
 	else
@@ -55,6 +64,21 @@ static bool flip_is_seen(const u8 *site, bool on)
 	       !memcmp(seen.new_bytes, site, seen.len) && memcmp(before, site, seen.len) &&
 	       !memcmp(before + seen.len, site + seen.len, sizeof(before) - seen.len);
 }
+
+#ifdef CONFIG_HAVE_STATIC_CALL_INLINE
+DEFINE_STATIC_CALL(textpoke_selftest, branch_is_taken);
+
+/* A single site comes another way than a key's, and a compiler may inline that past the hook. */
+static bool calls_are_seen(void)
+{
+	watch(STATIC_CALL_TRAMP(textpoke_selftest));
+	static_call_update(textpoke_selftest, (typeof(&branch_is_taken))NULL);
+	static_call_update(textpoke_selftest, &branch_is_taken);
+	return times_seen == 2;
+}
+#else
+#define calls_are_seen() true
+#endif
 
 void selftest_begin(void)
 {
@@ -70,7 +94,7 @@ int selftest_run(void)
 		return -ENOEXEC;
 	on = flip_is_seen(site, true);
 	off = flip_is_seen(site, false);
-	if (!on || !off)
+	if (!on || !off || !calls_are_seen())
 		return hooks_blame();
 	WRITE_ONCE(selftest_running, false);
 	return 0;

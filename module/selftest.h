@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Proves the hooks on a static key of our own, before any consumer relies on them. */
+/* Proves the hooks on a static key and call of our own, before any consumer relies on them. */
 #ifndef TEXTPOKE_SELFTEST_H
 #define TEXTPOKE_SELFTEST_H
 

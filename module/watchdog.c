@@ -34,7 +34,7 @@ static struct kprobe canary_probe;
 
 unsigned long watchdog_site(void)
 {
-	return (unsigned long)canary;
+	return (unsigned long)READ_ONCE(canary_probe.addr);
 }
 
 bool watchdog_is_blind(void)

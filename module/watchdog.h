@@ -12,7 +12,7 @@ int watchdog_start(void);
 void watchdog_stop(void);
 bool watchdog_is_blind(void);
 
-/* The function of its own that it probes. */
+/* Where it has probed a function of its own, or 0. */
 unsigned long watchdog_site(void);
 
 #endif

@@ -1,12 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Each part compiles only if the kernel has the feature.  See Kbuild.include. */
 #include <linux/types.h>
+#include <linux/version.h>
 
 #if !defined(CONFIG_X86_64) && !defined(CONFIG_ARM64)
 #error "textpoke runs on x86-64 and arm64"
 #endif
 #if !defined(CONFIG_KRETPROBES) || !defined(CONFIG_JUMP_LABEL) || !defined(CONFIG_DYNAMIC_FTRACE)
 #error "textpoke needs a kernel with CONFIG_KPROBES, CONFIG_JUMP_LABEL and CONFIG_DYNAMIC_FTRACE"
+#endif
+
+/* These two would compile and pass the self-test, and then miss changes. */
+#ifdef CONFIG_LTO_CLANG
+#error "textpoke needs CONFIG_LTO_NONE, or the functions that it hooks may be inlined"
+#endif
+#if defined(CONFIG_ARM64) && LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL < 601
+#error "textpoke needs Linux 6.1 or later on arm64"
 #endif
 
 #ifdef PROBE_FTRACE_REGS

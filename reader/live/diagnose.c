@@ -27,17 +27,12 @@
 
 #define RELOAD "systemctl stop textpoke; modprobe -r textpoke; systemctl start textpoke"
 
-#define OLDEST(release) static const char oldest[] = release;
-#define NEEDS(...)
-#include "../module/compat/needs.def"
-#undef OLDEST
-#undef NEEDS
-
+/* With no option, it is the release itself that is needed. */
 static const struct need {
 	const char *option, *other, *arch, *since;
 } needs[] = {
-#define OLDEST(release)
-#define NEEDS(...) { __VA_ARGS__ },
+#define OLDEST(release, arch) { NULL, NULL, arch, release },
+#define NEEDS(...)	      { __VA_ARGS__ },
 #include "../module/compat/needs.def"
 };
 
@@ -133,7 +128,7 @@ static bool config_has(FILE *config, const char *option)
 	char line[128], wanted[128];
 
 	snprintf(wanted, sizeof(wanted), "CONFIG_%s=y\n", option);
-	if (fseek(config, 0, SEEK_SET))
+	if (!config || fseek(config, 0, SEEK_SET))
 		return false;
 	while (fgets(line, sizeof(line), config))
 		if (!strcmp(line, wanted))
@@ -141,39 +136,42 @@ static bool config_has(FILE *config, const char *option)
 	return false;
 }
 
-static const char *missing_option(FILE *config, const char *release)
+/* @config is NULL if there is none to be found. */
+static bool check_need(struct diagnoses *found, const struct need *need, FILE *config,
+		       const char *release)
 {
-	for (const struct need *need = needs; need < needs + ARRAY_SIZE(needs); need++)
-		if (strverscmp(release, need->since) >= 0 &&
-		    (!*need->arch || config_has(config, need->arch)) &&
-		    !config_has(config, need->option) && !config_has(config, need->other))
-			return need->option;
-	return NULL;
+	bool since = strverscmp(release, need->since) >= 0;
+
+	if (*need->arch && !config_has(config, need->arch))
+		return false;
+	if (!need->option && !since)
+		mend(add(found, "kernel_version", "kernel %s is too old", release),
+		     "boot Linux %s or later", need->since);
+	else if (need->option && since && config && !config_has(config, need->option) &&
+		 !config_has(config, need->other))
+		mend(add(found, "kernel_option", "kernel %s lacks CONFIG_%s", release,
+			 need->option),
+		     "boot a kernel built with CONFIG_%s=y, as Debian's are", need->option);
+	else
+		return false;
+	return true;
 }
 
 static bool check_kernel(struct diagnoses *found, const char *release)
 {
-	const char *option;
 	char path[PATH_MAX];
+	bool unmet = false;
 	FILE *config;
 
-	if (strverscmp(release, oldest) < 0) {
-		mend(add(found, "kernel_version", "kernel %s is too old", release),
-		     "boot Linux %s or later", oldest);
-		return true;
-	}
 	snprintf(path, sizeof(path), "/boot/config-%s", release);
 	if (!exists(path))
 		snprintf(path, sizeof(path), "/lib/modules/%s/build/.config", release);
 	config = fopen(path, "re");
-	if (!config)
-		return false;
-	option = missing_option(config, release);
-	fclose(config);
-	if (option)
-		mend(add(found, "kernel_option", "kernel %s lacks CONFIG_%s", release, option),
-		     "boot a kernel built with CONFIG_%s=y, as Debian's are", option);
-	return option;
+	for (size_t i = 0; !unmet && i < ARRAY_SIZE(needs); i++)
+		unmet = check_need(found, &needs[i], config, release);
+	if (config)
+		fclose(config);
+	return unmet;
 }
 
 static void explain_no_build(struct diagnoses *found, const char *release)

@@ -24,7 +24,9 @@ run_selftests='cd ftrace
 	expect "$(grep -cE '^[0-9:.]+ +(lost|resync) ' log)" = 0
 	expect "$(grep -c ^PASS with)" -gt 30
 
-	inside tests="$(sed '/^PASS/d; s/.* //' with)" "unload; ($run_selftests)" >without
-	echo "# $(grep -c ^PASS with) of $(wc -l <with) pass under the daemon" >&3
+	# This one declines to run while ftrace has any other user.
+	inside tests="$(sed '/^PASS/d; /^UNRESOLVED .*add_remove_multiple_fprobe/d; s/.* //' with)" \
+		"unload; ($run_selftests)" >without
+	echo "# under the daemon: $(cut -d ' ' -f 1 with | sort | uniq -c | xargs)" >&3
 	expect "$(grep ^PASS without)" = ''
 }
