@@ -101,6 +101,7 @@ static const struct arch architectures[] = {
 		.capstone_mode = CS_MODE_LITTLE_ENDIAN,
 		.insn_align = 4,
 		.trap_byte = -1,
+		.pointer_mark = 0xfff00000,
 		.decode = arm64_decode,
 		.trampoline_ops = no_trampolines,
 	},

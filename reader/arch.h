@@ -23,6 +23,9 @@ struct arch {
 	u32 insn_align;
 	int trap_byte; /* a breakpoint that overwrites only part of an instruction, or -1 */
 
+	/* Bits that the upper word of a kernel pointer has and no instruction does, or 0. */
+	u32 pointer_mark;
+
 	/* How Capstone starts an operand that is relative to the next instruction. */
 	const char *pc_operand;
 

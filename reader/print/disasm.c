@@ -181,17 +181,38 @@ void put_raw_bytes(struct text *text, const u8 *bytes, size_t len)
 	}
 }
 
+/* ftrace and BPF keep pointers among the instructions, and patch them a word at a time. */
+static size_t put_if_pointer(struct text *text, const struct arch *arch, const struct state *state,
+			     const u8 *bytes, size_t known, u64 addr)
+{
+	u64 upper = addr | 4;
+	u32 word = 0;
+
+	if (!arch->pointer_mark || known < 4)
+		return 0;
+	if (upper - addr + 4 <= known)
+		word = load32(bytes + (upper - addr));
+	else if (state->memory)
+		memory_read(state->memory, upper, &word, sizeof(word));
+	if ((word & arch->pointer_mark) != arch->pointer_mark)
+		return 0;
+	put(text, ".word ");
+	put_hex(text, load32(bytes));
+	return 4;
+}
+
 void put_insns(struct text *text, struct disasm *disasm, const struct state *state,
 	       const struct code *code)
 {
 	for (size_t at = 0, len; at < code->len; at += len) {
 		const u8 *bytes = code->bytes + at;
 		bool trap = *bytes == disasm->arch->trap_byte;
+		size_t known = trap ? 1 : MIN(code->known - at, INSN_MAX);
 
 		if (at)
 			put(text, "; ");
-		len = put_insn(text, disasm, state, bytes,
-			       trap ? 1 : MIN(code->known - at, INSN_MAX), code->addr + at);
+		len = put_if_pointer(text, disasm->arch, state, bytes, known, code->addr + at) ?:
+			      put_insn(text, disasm, state, bytes, known, code->addr + at);
 		if (!len)
 			put_raw_bytes(text, bytes, code->len - at);
 		/* Behind a breakpoint lies the rest of the instruction that it replaced. */

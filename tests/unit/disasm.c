@@ -67,6 +67,15 @@ START_TEST(arm64_targets_are_named)
 }
 END_TEST
 
+START_TEST(half_of_a_pointer_is_no_instruction)
+{
+	assert_ok(disasm_open(&disasm, EM_AARCH64));
+	assert_insns(0, "\x00\x04\x00\x14\x00\x80\xff\xff", ".word 0x14000400; .word 0xffff8000");
+	assert_ok(memory_write(state.memory, TEXT + 4, "\x00\x80\xff\xff", 4));
+	assert_insns(0, "\x00\x04\x00\x14", ".word 0x14000400");
+}
+END_TEST
+
 START_TEST(a_trampoline_gives_its_ops)
 {
 	/* The first load reaches outside the page, and the second its slot. */
@@ -132,6 +141,7 @@ UNIT_SUITE(disasm)
 	tcase_add_checked_fixture(tests, set_up, tear_down);
 	tcase_add_test(tests, x86_targets_are_named);
 	tcase_add_test(tests, arm64_targets_are_named);
+	tcase_add_test(tests, half_of_a_pointer_is_no_instruction);
 	tcase_add_test(tests, a_trampoline_gives_its_ops);
 	tcase_add_test(tests, one_stray_byte_shows_its_instruction);
 	tcase_add_loop_test(tests, differences_add_up_to_the_change_in_any_bytes, 0, 2);
