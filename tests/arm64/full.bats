@@ -67,7 +67,7 @@ load lib
 	reads_the_same jmp
 }
 
-# bats test_tags=long,once
+# bats test_tags=once
 @test "DKMS builds the module, with the one dkms.conf" {
 	mkdir source
 	git -C "$top" ls-files -z dkms.conf VERSION include module |

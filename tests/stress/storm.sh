@@ -52,19 +52,31 @@ mistreat_reader() {
 	wait $! || :
 }
 
+# On the console, where it shows how far a storm that hangs has got.
+progress() {
+	echo "<4>storm: $*" >/dev/kmsg
+}
+
+# With a reader or two and no more, so that attaching and detaching get their share.
+live_briefly() {
+	load
+	device hold true
+	device hold device hold sleep 0.2
+	await unload 2>/dev/null
+}
+
 # One life of the module, during which the history must stay true.
 live_once() {
 	load
 	start_daemon history --verify-interval 20s
 	keep_doing readers mistreat_reader
-	device hostile
-	nap 5
+	if ((lives % 4 == 1)); then device hostile; else nap 5; fi
 	textpoke verify history >verdict || { cat verdict && return 1; }
 	stop_doing readers
 	end_job daemon
 	if grep -E 'unexplained|missed' daemon.err; then return 1; fi
 	# Enabling the event holds the module for a moment.
-	await unload
+	await unload 2>/dev/null
 }
 
 storm() {
@@ -73,9 +85,11 @@ storm() {
 	for job in "${jobs[@]}"; do keep_doing "$job" "$job"; done
 	for ((SECONDS = 0; SECONDS < seconds; lives++)); do
 		attach=${ways[lives % 3]}
+		progress "life $lives, attached by $attach"
 		live_once
+		for _ in 1 2 3; do live_briefly; done
 	done
 	for job in "${jobs[@]}"; do stop_doing "$job"; done
 	: >"$tracing/set_ftrace_filter"
-	echo "$lives lives in $SECONDS s; $(tail -n 1 verdict)"
+	echo "$lives long lives and $((3 * lives)) brief ones in $SECONDS s; $(tail -n 1 verdict)"
 }

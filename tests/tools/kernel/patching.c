@@ -5,6 +5,7 @@
 #include <linux/jump_label.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
+#include <linux/mutex.h>
 #include <linux/sched/signal.h>
 #include <linux/static_call.h>
 
@@ -114,12 +115,17 @@ static int repeat(const char *count, int (*step)(void))
 	return err;
 }
 
+/* The kernel warns if a key is switched off while it is being switched on. */
 static void toggle(struct static_key_false *key)
 {
+	static DEFINE_MUTEX(lock);
+
+	mutex_lock(&lock);
 	if (static_key_enabled(key))
 		static_branch_disable(key);
 	else
 		static_branch_enable(key);
+	mutex_unlock(&lock);
 }
 
 static int step_key1(void)
