@@ -4,8 +4,8 @@
  * may have been set since, or the machine have slept.  So the relation travels
  * in the stream, ahead of the records that it is for.
  */
+#include <linux/ktime.h>
 #include <linux/sched/clock.h>
-#include <linux/timekeeping.h>
 
 #include "cause.h"
 #include "clocks.h"

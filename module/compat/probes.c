@@ -14,7 +14,7 @@
 #ifdef CONFIG_LTO_CLANG
 #error "textpoke needs CONFIG_LTO_NONE, or the functions that it hooks may be inlined"
 #endif
-#if defined(CONFIG_ARM64) && LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL < 601
+#if defined(CONFIG_ARM64) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
 #error "textpoke needs Linux 6.1 or later on arm64"
 #endif
 
