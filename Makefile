@@ -8,7 +8,7 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
 LIBRARIES := libelf libbpf capstone libzstd libxxhash libkmod
-ifeq ($(shell $(PKG_CONFIG) --exists libsystemd && echo y),y)
+ifeq ($(shell $(PKG_CONFIG) --exists libsystemd 2>/dev/null && echo y),y)
 LIBRARIES += libsystemd
 FEATURES := -DHAVE_SYSTEMD
 endif
@@ -17,7 +17,7 @@ endif
 ALL_CFLAGS = -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -D_GNU_SOURCE $(FEATURES) \
 	-DTEXTPOKE_VERSION='"$(VERSION)"' -Iinclude -Ireader \
 	$(patsubst -I%,-isystem %,$(LIBRARY_CFLAGS)) $(CPPFLAGS) $(CFLAGS)
-LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
+LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 ALL_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(LDLIBS)
 
 COMMAND_SOURCES := reader/main.c $(wildcard reader/cmd/*.c)

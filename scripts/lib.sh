@@ -47,11 +47,25 @@ apt_sources() {
 	[ -z "$security" ] || [ "$base" = bullseye ] || echo "deb $security $base-security main"
 }
 
+# isolated DIR COMMAND...
+# Runs a command as root; what it mounts under DIR vanishes when it ends.
+isolated() {
+	# In a plain chroot / is no mount, so its propagation cannot be changed.
+	# shellcheck disable=SC2016
+	as_root unshare --mount --propagation unchanged bash -ec '
+		if ! mount --make-rprivate / 2>/dev/null; then
+			mount --rbind "$0" "$0"
+			trap "umount -l ${0@Q}" EXIT
+			mount --make-rprivate "$0"
+		fi
+		"$@"' "$@"
+}
+
 # in_root ROOT [DIR:TARGET]... -- COMMAND...
 # Runs a command in a root, with mounts that vanish when it ends.
 in_root() {
 	# shellcheck disable=SC2016
-	as_root unshare --mount --pid --fork bash -ec '
+	isolated "$1" unshare --pid --fork --kill-child bash -ec '
 		root=$1
 		shift
 		mount -t proc proc "$root/proc"
