@@ -15,7 +15,9 @@ void clocks_check(void);
 /* Call before a record.  Any context but NMI. */
 static inline void clocks_report_if_due(void)
 {
-	if (unlikely(READ_ONCE(clocks_checked_at) != jiffies))
+	unsigned long tick = jiffies;
+
+	if (unlikely(READ_ONCE(clocks_checked_at) != tick))
 		clocks_check();
 }
 

@@ -262,8 +262,8 @@ static bool is_wanted(const struct point *point)
 {
 	unsigned int flags = point->hook->flags;
 
-	if (flags & HOOK_IF_DISARMABLE)
-		return disarmable;
+	if (flags & HOOK_IF_DISARMABLE && !disarmable)
+		return false;
 	if (flags & HOOK_OR)
 		return !point[-1].addr;
 	return !(flags & HOOK_AND) || point[-1].addr;

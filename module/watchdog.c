@@ -64,7 +64,7 @@ static DECLARE_DELAYED_WORK(reporter, report);
 
 static bool before_switch(struct pt_regs *regs)
 {
-	if (!delayed_work_pending(&reporter))
+	if (!work_busy(&reporter.work))
 		WRITE_ONCE(blind_since, local_clock());
 	return true;
 }
@@ -82,12 +82,16 @@ static void after_switch(void)
 	schedule_delayed_work(&reporter, BLIND_POLL);
 }
 
-#define SWITCH_FLAGS (HOOK_IF_DISARMABLE | HOOK_OPTIONAL)
-
+/* Never optional: a switch that has been renamed would blind us in silence. */
 const struct hook watchdog_hooks[] = {
-	HOOK_CALL("write_enabled_file_bool", before_switch, after_switch, SWITCH_FLAGS),
-	HOOK_CALL("ftrace_enable_sysctl", before_sysctl, after_switch, SWITCH_FLAGS),
-	{},
+#ifdef CONFIG_DEBUG_FS
+	HOOK_CALL("write_enabled_file_bool", before_switch, after_switch, HOOK_IF_DISARMABLE),
+	HOOK_CALL("kprobes_enabled_set", before_switch, after_switch, HOOK_IF_DISARMABLE | HOOK_OR),
+#endif
+#ifdef CONFIG_SYSCTL
+	HOOK_CALL("ftrace_enable_sysctl", before_sysctl, after_switch, HOOK_IF_DISARMABLE),
+#endif
+	{}
 };
 
 int watchdog_start(void)

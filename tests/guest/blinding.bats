@@ -48,6 +48,9 @@ never_silent() {
 			grep "^$step: .* 0 unexplained" explained
 			expect "$(events ".cause == \"testkit_key70\" and $during")" = 140
 		fi
+		# A missed probe may happen to cover the same time.
+		[[ $1.$step != kprobe.kprobes ]] ||
+			expect "$(events ".reason == \"disarmed\" and $during")" -gt 0
 	done <steps
 	expect "$(wc -l <steps)" -ge 4
 }
