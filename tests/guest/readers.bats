@@ -19,7 +19,9 @@ load lib
 		nothing_lost $file
 		jq -c 'select(.cause // "" | startswith("testkit_key")) | [.time, .addr, .old, .new]' $file >$file.pokes
 	done
-	expect "$(sort -u one.json.pokes | wc -l)" = 7101
+	# A clock can stand still, so it takes the operation to tell two flips apart.
+	expect "$(jq -c 'select(.cause // "" | startswith("testkit_key")) | [.op, .addr]' one.json |
+		sort -u | wc -l)" = 7101
 	expect "$(wc -l <one.json.pokes)" = 7101
 	cmp one.json.pokes two.json.pokes
 	cmp one.json.pokes three.out.pokes

@@ -60,6 +60,26 @@ static FILE *log_file;
 static bool tracing;
 static const struct instruction *last[CPUS]; /* NULL outside the kernel */
 
+/*
+ * With one thread for all processors, QEMU 10 tells a callback which of them
+ * translated the code, and not which runs it.  But translated code keeps the
+ * processor's state in RBP, and our first callback is of code that is new.
+ */
+#define running_cpu(told) cpu_of(*(void **)__builtin_frame_address(0), told)
+
+static unsigned int cpu_of(const void *state, unsigned int told)
+{
+	static const void *first_state;
+	static unsigned int first;
+
+	_Static_assert(CPUS == 2, "one is the first, and the other is not");
+	if (!first_state) {
+		first_state = state;
+		first = told;
+	}
+	return state == first_state ? first : !first;
+}
+
 static void log_step(unsigned int cpu, enum step_kind kind, uint64_t from, uint64_t to)
 {
 	struct step step = { __rdtsc(), from, to, cpu, kind };
@@ -71,8 +91,9 @@ static void log_step(unsigned int cpu, enum step_kind kind, uint64_t from, uint6
  * Only the next instruction shows what became of the last.  If it is none that
  * could follow, there was an interrupt or an exception, INT3 included.
  */
-static void on_kernel(unsigned int cpu, void *data)
+static void on_kernel(unsigned int told, void *data)
 {
+	unsigned int cpu = running_cpu(told);
 	const struct instruction *before = last[cpu], *now = data;
 	uint64_t to = now->addr;
 
@@ -92,8 +113,10 @@ static void on_kernel(unsigned int cpu, void *data)
 			 before->addr, to);
 }
 
-static void on_user(unsigned int cpu, void *data)
+static void on_user(unsigned int told, void *data)
 {
+	unsigned int cpu = running_cpu(told);
+
 	(void)data;
 	if (last[cpu])
 		log_step(cpu, STEP_LEAVE, last[cpu]->addr, 0);
@@ -131,8 +154,9 @@ static void classify(struct instruction *insn, const uint8_t *code, const uint8_
 static void start(plugin_id id);
 
 /* A reset makes QEMU translate all anew, so that the guest is slow only in the window. */
-static void on_magic(unsigned int cpu, void *data)
+static void on_magic(unsigned int told, void *data)
 {
+	unsigned int cpu = running_cpu(told);
 	uintptr_t magic = (uintptr_t)data;
 
 	if (magic == MAGIC_CLOCK) {
