@@ -193,6 +193,8 @@ tidy() {
 	[ ! -d /tmp/small ] || umount /tmp/small
 	[ ! -d /sys/module/passenger ] || rmmod passenger
 	[ ! -d /sys/module/testkit ] || rmmod testkit
+	# A reader that was killed lets go of the device after its descriptors are gone.
+	[ ! -d /sys/module/textpoke ] || await says /sys/module/textpoke/refcnt 0
 	unload
 	rm -rf /tmp/*
 }
