@@ -17,6 +17,7 @@
 #define BLIND_POLL (HZ / 4)
 
 static atomic_t chirps;
+static atomic_t open_gaps; /* switches that may have blinded us, and whose end is not reported */
 static u64 blind_since;
 
 static noinline void canary(void)
@@ -50,6 +51,8 @@ bool watchdog_is_blind(void)
 /* A second report, when the gap is over, has the readers catch up with the kernel. */
 static void report(struct work_struct *work)
 {
+	int gaps = atomic_read(&open_gaps);
+
 	if (watchdog_is_blind()) {
 		schedule_delayed_work(to_delayed_work(work), BLIND_POLL);
 		return;
@@ -58,13 +61,15 @@ static void report(struct work_struct *work)
 	enable_kprobe(&canary_probe);
 	cause_forget();
 	emit_lost(TEXTPOKE_LOST_DISARMED, 0, READ_ONCE(blind_since));
+	atomic_sub(gaps, &open_gaps);
 }
 
 static DECLARE_DELAYED_WORK(reporter, report);
 
+/* This may run as a breakpoint, which lockdep takes for an NMI, so it takes no lock. */
 static bool before_switch(struct pt_regs *regs)
 {
-	if (!work_busy(&reporter.work))
+	if (!atomic_read(&open_gaps))
 		WRITE_ONCE(blind_since, local_clock());
 	return true;
 }
@@ -78,6 +83,7 @@ static bool before_sysctl(struct pt_regs *regs)
 
 static void after_switch(void)
 {
+	atomic_inc(&open_gaps);
 	emit_lost(TEXTPOKE_LOST_DISARMED, 0, READ_ONCE(blind_since));
 	schedule_delayed_work(&reporter, BLIND_POLL);
 }
@@ -98,6 +104,7 @@ int watchdog_start(void)
 {
 	if (!hooks_are_disarmable())
 		return 0;
+	atomic_set(&open_gaps, 0);
 	canary_probe = (struct kprobe){ .addr = (void *)canary, .pre_handler = on_canary };
 	return fault() ?: register_kprobe(&canary_probe);
 }
