@@ -130,8 +130,7 @@ static int scan(struct file *file)
 
 	pass++;
 	total = walk(file, top_table(), FIRST_ADDRESS, TOP_SHIFT);
-	xa_for_each(&known, index, page)
-	{
+	xa_for_each(&known, index, page) {
 		if (total < 0 || page->pass == pass)
 			continue;
 		kfree(xa_erase(&known, index));
@@ -214,8 +213,7 @@ void pages_show(struct seq_file *out)
 	struct known_page *page;
 
 	seq_printf(out, "settled " TIME_FORMAT "\n", TIME_PARTS(settled));
-	xa_for_each(&known, index, page)
-	{
+	xa_for_each(&known, index, page) {
 		first = first ?: index;
 		if (xa_load(&known, index + 1))
 			continue;
@@ -230,6 +228,7 @@ void pages_exit(void)
 	struct known_page *page;
 	unsigned long index;
 
-	xa_for_each(&known, index, page) kfree(page);
+	xa_for_each(&known, index, page)
+		kfree(page);
 	xa_destroy(&known);
 }
