@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <link.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -81,8 +84,26 @@ static int verify_now(struct daemon *daemon)
 	}
 	verdict_free(&verdict);
 	replay_close(replay);
-	malloc_trim(0);
 	return err;
+}
+
+/*
+ * Loading the libraries maps up to 6 MB of them that the daemon never reads again: mostly the
+ * relocations of the disassembler, and of the cryptography behind libkmod.
+ */
+static int release_library(struct dl_phdr_info *library, size_t size, void *context)
+{
+	(void)size;
+	(void)context;
+	for (int i = 0; *library->dlpi_name && i < library->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+		uintptr_t start = library->dlpi_addr + segment->p_vaddr;
+		size_t offset = start % getpagesize();
+
+		if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W))
+			madvise((void *)(start - offset), offset + segment->p_memsz, MADV_DONTNEED);
+	}
+	return 0;
 }
 
 /* Counted from the end of the last verification, so that recording is never starved. */
@@ -104,6 +125,8 @@ static int serve(struct daemon *daemon, int signals)
 	for (;;) {
 		int err;
 
+		malloc_trim(0);
+		dl_iterate_phdr(release_library, NULL);
 		set_alarm(daemon->interval);
 		err = recorder_run(daemon->recorder, signals);
 		if (err || read(signals, &info, sizeof(info)) != sizeof(info))
@@ -157,6 +180,8 @@ static int run(int argc, char **argv)
 	if (optind < argc)
 		return usage_error("unexpected argument '%s'", argv[optind]);
 
+	/* Our buffers are large and mostly untouched, and huge pages would fill them in. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	/* Whoever reads our messages may go away. */
 	signal(SIGPIPE, SIG_IGN);
 	signals = session_signals(SIGALRM);

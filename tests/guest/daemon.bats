@@ -60,6 +60,7 @@ fetch_history() {
 }
 
 @test "idle, the daemon wakes only to verify, and holds at most 16 MB beside its rings" {
+	local kb
 	boot_in_virtual_time
 	inside 'wakes() { awk "/^voluntary_ctxt/ { n += \$2 } END { print n }" /proc/$pid/task/*/status; }
 		start_daemon history --verify-interval 60s
@@ -74,8 +75,12 @@ fetch_history() {
 	mapfile -t wakes <wakes
 	expect "${wakes[1]}" = "${wakes[0]}"
 	expect "${wakes[2]}" -gt "${wakes[1]}"
-	expect "$(awk '/^[0-9a-f]+-/ { ring = $6 == "/dev/textpoke" } /^Rss:/ && !ring { kb += $2 }
-		END { print kb }' smaps)" -le 16384
+	kb=$(awk '/^[0-9a-f]+-/ { ring = $6 == "/dev/textpoke" } /^Rss:/ && !ring { kb += $2 }
+		END { print kb }' smaps)
+	echo "# $GUEST: the idle daemon holds $kb kB" >&3
+	expect "$kb" -le 16384
+	# Where huge pages fall is chance, so they would pass the limit only now and then.
+	expect "$(awk '/^AnonHugePages:/ { kb += $2 } END { print kb + 0 }' smaps)" = 0
 }
 
 @test "on a full disk the daemon lives, and marks the gap once there is room" {
