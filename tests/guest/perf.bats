@@ -87,6 +87,7 @@ mode() {
 			probe_body vfs_write >probed
 			tracer function
 			sleep 0.5
+			dd if=/bin/bash of=/var/tmp/on-ext4 bs=1 count=10000 status=none
 			dd if=/bin/bash of=/dev/null bs=1 count=150000 status=none" || failed=1
 		tracer nop
 		: >$tracing/set_ftrace_filter
