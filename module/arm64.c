@@ -228,8 +228,8 @@ static void report_word(struct word word)
 /* The aligned eight bytes that hold an instruction, or ftrace's pointer in front of a function. */
 static noinline void report_pair(unsigned long addr, u64 old, u64 new)
 {
-	report_word((struct word){ addr, lower_32_bits(old), lower_32_bits(new) });
-	report_word((struct word){ addr + WORD, upper_32_bits(old), upper_32_bits(new) });
+	report_word(word_of_pair(addr, old, new, false));
+	report_word(word_of_pair(addr, old, new, true));
 }
 
 /* Between the mapping and its end */

@@ -58,8 +58,8 @@ static __always_inline void keep_room(void)
 
 bool gather_traced_pair(unsigned long addr, u64 old, u64 new)
 {
-	struct word low = { addr, lower_32_bits(old), lower_32_bits(new) };
-	struct word high = { addr + sizeof(u32), upper_32_bits(old), upper_32_bits(new) };
+	struct word low = word_of_pair(addr, old, new, false);
+	struct word high = word_of_pair(addr, old, new, true);
 	bool open;
 
 	arch_spin_lock(&lock);

@@ -10,6 +10,12 @@ struct word {
 	u32 old, new;
 };
 
+/* The first or the second word of the eight bytes at @addr. */
+static __always_inline struct word word_of_pair(unsigned long addr, u64 old, u64 new, bool second)
+{
+	return (struct word){ addr + second * sizeof(u32), old >> second * 32, new >> second * 32 };
+}
+
 /* Words are gathered with interrupts off. */
 void gather_word(const struct cause *cause, struct word word);
 

@@ -201,10 +201,9 @@ static u8 *put_body(struct encoder *encoder, u8 *out, const struct event *event,
 /* One byte was left for the size, before @body; few need more. */
 static u8 *put_size(u8 *body, u8 *end)
 {
-	size_t size = end - body, extra = 0;
+	u8 number[10];
+	size_t size = end - body, extra = put_number(number, size) - number - 1;
 
-	for (size_t rest = size; rest >= 0x80; rest >>= 7)
-		extra++;
 	if (extra)
 		memmove(body + extra, body, size);
 	put_number(body - 1, size);

@@ -88,12 +88,9 @@ static int write_loss(struct recorder *recorder, u32 reason, u64 since, u64 coun
 			 (struct event){ .type = EVENT_LOST, .lost = { since, count, reason, 0 } });
 }
 
-static int write_clocks(struct recorder *recorder)
+static int write_clocks(struct recorder *recorder, const struct textpoke_clocks *clocks)
 {
-	struct event event = { .type = EVENT_CLOCK };
-
-	return device_clocks(recorder_device(recorder), &event.clocks) ?:
-									 write_own(recorder, event);
+	return write_own(recorder, (struct event){ .type = EVENT_CLOCK, .clocks = *clocks });
 }
 
 static int flush(struct recorder *recorder, bool going_idle)
@@ -122,13 +119,6 @@ static int flush(struct recorder *recorder, bool going_idle)
 	if (err == -ESTALE)
 		recorder->begun = false;
 	return err == -ESTALE ? 0 : bear_full_disk(recorder, err);
-}
-
-static int write_snapshot_clocks(struct recorder *recorder)
-{
-	struct event event = { .type = EVENT_CLOCK, .clocks = recorder->state->clocks };
-
-	return write_own(recorder, event);
 }
 
 static void drop_memory(struct recorder *recorder)
@@ -168,7 +158,7 @@ static int repair(struct recorder *recorder, bool even_if_blind)
 	if (err)
 		return MIN(err, 0);
 	err = live_snapshot(recorder->live, write_event, recorder);
-	err = err ?: write_snapshot_clocks(recorder);
+	err = err ?: write_clocks(recorder, &recorder->state->clocks);
 	err = err ?: close_gap(recorder);
 	drop_memory(recorder);
 	return err;
@@ -203,7 +193,7 @@ static int begin_segment(struct recorder *recorder)
 	if (err <= 0)
 		return err;
 	err = timeline_read(&timeline, recorder->options.path, identity->boot_id);
-	err = err ?: write_snapshot_clocks(recorder);
+	err = err ?: write_clocks(recorder, &recorder->state->clocks);
 	err = err ?: write_loss(recorder, LOST_NOT_RUNNING, timeline.last, 0);
 	timeline_free(&timeline);
 	recorder->state->in_gap = lossy;
@@ -329,13 +319,15 @@ int recorder_run(struct recorder *recorder, int fd)
 static int sync_journal(struct recorder *recorder, bool last)
 {
 	int err = live_catch_up(recorder->live, write_event, recorder);
+	struct textpoke_clocks now;
 
 	if (!err && recorder->disk_full) {
 		recorder->retried_at = 0;
 		err = retry_disk(recorder);
 	}
 	err = err ?: repair(recorder, last);
-	err = err ?: write_clocks(recorder);
+	err = err ?: device_clocks(recorder_device(recorder), &now);
+	err = err ?: write_clocks(recorder, &now);
 	return err ?: flush(recorder, true);
 }
 
