@@ -48,7 +48,7 @@ new_disk() {
 on_disk() {
 	qemu-img commit -q "$disk.qcow2"
 	mkdir -p "$disk"
-	as_root unshare --mount bash -ec '
+	isolated "$disk" bash -ec '
 		. "$1/scripts/lib.sh"
 		mount -o loop "$2.img" "$2"
 		cp --remove-destination /etc/resolv.conf "$2/etc"
