@@ -13,13 +13,20 @@
 int additions_init(struct additions *additions, const struct recording *recording)
 {
 	*additions = (struct additions){ .recording = recording, .file = scratch_file() };
-	return additions->file ? 0 : as_error(errno);
+	if (!additions->file)
+		return as_error(errno);
+	additions->buffer = malloc(FILE_CHUNK);
+	if (!additions->buffer)
+		return fail_memory();
+	setvbuf(additions->file, additions->buffer, _IOFBF, FILE_CHUNK);
+	return 0;
 }
 
 void additions_free(struct additions *additions)
 {
 	if (additions->file)
 		fclose(additions->file);
+	free(additions->buffer);
 	free(additions->insertions.items);
 	free(additions->trims.items);
 	*additions = (struct additions){ 0 };

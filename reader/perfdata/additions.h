@@ -20,6 +20,7 @@ struct trim {
 struct additions {
 	const struct recording *recording;
 	FILE *file;
+	char *buffer; /* the file's */
 	u64 size;
 	VECTOR(struct insertion) insertions; /* by offset, once finished */
 	VECTOR(struct trim) trims;

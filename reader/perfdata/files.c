@@ -3,14 +3,14 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <linux/fs.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "perfdata/files.h"
-
-#define CHUNK (64U << 10)
 
 FILE *scratch_file(void)
 {
@@ -55,17 +55,15 @@ int write_bytes(int fd, const void *bytes, size_t len)
 	return 0;
 }
 
+/* On a range that shifts, as ours do, copy_file_range() takes almost half as long again. */
 int copy_range(int from, u64 offset, u64 len, int to)
 {
-	off_t at = offset, end = offset + len;
-	u8 chunk[CHUNK];
+	size_t size = FILE_CHUNK - (u64)lseek(to, 0, SEEK_CUR) % FILE_CHUNK;
+	u8 chunk[FILE_CHUNK];
 
-	/* The kernel copies only within a file system; the loop below finds any true error. */
-	while (at < end && copy_file_range(from, &at, to, NULL, end - at, 0) > 0)
-		continue;
-	for (size_t size; at < end; at += size) {
-		size = MIN((u64)(end - at), sizeof(chunk));
-		if (read_at(from, chunk, size, at) || write_bytes(to, chunk, size))
+	for (; len; offset += size, len -= size, size = FILE_CHUNK) {
+		size = MIN(size, len);
+		if (read_at(from, chunk, size, offset) || write_bytes(to, chunk, size))
 			return -1;
 	}
 	return 0;
@@ -73,7 +71,7 @@ int copy_range(int from, u64 offset, u64 len, int to)
 
 int copy_stream(int from, int to)
 {
-	u8 chunk[CHUNK];
+	u8 chunk[FILE_CHUNK];
 	ssize_t got;
 
 	while ((got = read(from, chunk, sizeof(chunk))) > 0)
@@ -89,7 +87,8 @@ static int copy_file(const char *from, const char *to, u64 size)
 	if (in < 0)
 		return -1;
 	out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	err = out < 0 ? -1 : copy_range(in, 0, size, out);
+	/* Some file systems can share the blocks. */
+	err = out < 0 ? -1 : ioctl(out, FICLONE, in) ? copy_range(in, 0, size, out) : 0;
 	if (out >= 0 && close(out))
 		err = -1;
 	close(in);

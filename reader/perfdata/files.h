@@ -7,6 +7,9 @@
 
 #include "util.h"
 
+/* Fits the processor's cache.  Written at a multiple of its size, it takes one folio. */
+#define FILE_CHUNK (256U << 10)
+
 /* A file with no name, in $TMPDIR or else /var/tmp; or NULL, with a failure(). */
 FILE *scratch_file(void);
 
