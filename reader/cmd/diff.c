@@ -72,6 +72,13 @@ static bool is_marked(const struct memory *marks, u64 addr)
 	return value;
 }
 
+static int replay_vacating(struct diff *diff, struct replay *replay)
+{
+	int err = memory_open(&diff->vacated);
+
+	return err ?: replay_observe(replay, diff->until, mark_vacated, diff->vacated);
+}
+
 static int replay_to_end(struct diff *diff)
 {
 	const struct filter *filter = &diff->query.filter;
@@ -84,7 +91,7 @@ static int replay_to_end(struct diff *diff)
 		return err ?: replay_observe(replay, diff->until, mark_authors, diff);
 	}
 	if (stat(diff->query.path, &st) || !S_ISDIR(st.st_mode))
-		return replay_advance(replay, diff->until);
+		return replay_vacating(diff, replay);
 
 	/* Only a new replay can start from a later segment. */
 	state_free(replay_state(replay));
@@ -154,11 +161,10 @@ static bool is_lasting(const struct diff *diff, u64 addr)
 static int find_vacated(struct diff *diff)
 {
 	struct replay *replay = NULL;
-	int err = memory_open(&diff->vacated) ?: query_reopen(&diff->query, 0, &replay);
+	int err = query_reopen(&diff->query, 0, &replay);
 
-	if (!err)
-		err = replay_advance(replay, diff->query.since ? diff->since : 0) ?:
-			      replay_observe(replay, diff->until, mark_vacated, diff->vacated);
+	err = err ?: replay_advance(replay, diff->query.since ? diff->since : 0);
+	err = err ?: replay_vacating(diff, replay);
 	replay_close(replay);
 	return err;
 }
