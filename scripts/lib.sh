@@ -62,7 +62,8 @@ isolated() {
 }
 
 # in_root ROOT [DIR:TARGET]... -- COMMAND...
-# Runs a command in a root, with mounts that vanish when it ends.
+# Runs a command in a root, with mounts that vanish when it ends.  The shell stays
+# as process 1, since make would spin for ever there when it is interrupted.
 in_root() {
 	# shellcheck disable=SC2016
 	isolated "$1" unshare --pid --fork --kill-child bash -ec '
@@ -77,5 +78,6 @@ in_root() {
 			mkdir -p "$root${bind#*:}"
 			mount --bind "${bind%%:*}" "$root${bind#*:}"
 		done
-		exec chroot "$root" env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin "$@"' - "$@"
+		chroot "$root" env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin "$@"
+		exit' - "$@"
 }
