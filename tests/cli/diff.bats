@@ -18,6 +18,7 @@ load lib
 	gives 0 diff --since 104 --until 111 history
 	said 'no net change'
 	[ ! -s out ]
+	gives 0 diff --since 104 --until 111 --mechanism kprobe history
 }
 
 @test "diff: the old side has the names of its time" {
