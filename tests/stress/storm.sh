@@ -71,10 +71,10 @@ live_once() {
 	start_daemon history --verify-interval 20s
 	keep_doing readers mistreat_reader
 	if ((lives % 4 == 1)); then device hostile; else nap 5; fi
-	textpoke verify history >verdict || { cat verdict && return 1; }
+	textpoke verify history >verdict || { cat verdict >&2 && return 1; }
 	stop_doing readers
 	end_job daemon
-	if grep -E 'unexplained|missed' daemon.err; then return 1; fi
+	if grep -E 'unexplained|missed' daemon.err >&2; then return 1; fi
 	# Enabling the event holds the module for a moment.
 	await unload 2>/dev/null
 }
