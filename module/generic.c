@@ -360,7 +360,8 @@ static void on_bpf_descriptor(struct pt_regs *regs)
 #endif
 
 const struct hook generic_hooks[] = {
-	HOOK("vfree", on_vfree, 0),
+	/* It may sleep, so only an interrupt calls it within a kprobe, and that frees no code. */
+	HOOK("vfree", on_vfree, HOOK_MAY_MISS),
 
 	HOOK_CALL("ftrace_startup", on_ftrace_startup, leave_ftrace, 0),
 	HOOK_CALL("ftrace_shutdown", on_ftrace_shutdown, leave_ftrace, 0),

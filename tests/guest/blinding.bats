@@ -62,3 +62,16 @@ never_silent() {
 @test "nothing blinds the hooks in silence, attached by kprobes" {
 	never_silent kprobe
 }
+
+# bats test_tags=once
+@test "an interrupt that frees memory within somebody's kprobe is no loss" {
+	ATTACH=kprobe inside load
+	# The stacks of tasks that have ended are freed from RCU's callbacks.
+	record 'printf "%s\n" "p:test/in vfs_read" "r:test/out vfs_write" >>$tracing/kprobe_events
+		echo 1 >$tracing/events/test/enable
+		keep_doing reader dd if=/dev/zero of=/dev/null bs=1 count=20000 status=none
+		keep_doing forker eval "for _ in {1..8}; do : & done; wait"
+		nap 8
+		stop_doing reader; stop_doing forker; remove_probes'
+	nothing_lost test.json
+}
