@@ -15,7 +15,7 @@
 #include "journal/segment.h"
 
 /* A segment has this name until its baseline is whole and on the disk. */
-#define DRAFT_NAME "draft"
+#define DRAFT_NAME "textpoke.draft"
 
 /*
  * A segment gets a quarter of the cap or of the age, so pruning one leaves most

@@ -17,8 +17,9 @@
 #include "trace.h"
 #include "unit.h"
 
-#define DIR  "var/lib/history"
-#define HOUR (3600 * NSEC_PER_SEC)
+#define DIR   "var/lib/history"
+#define DRAFT DIR "/textpoke.draft"
+#define HOUR  (3600 * NSEC_PER_SEC)
 
 static struct store *store;
 static struct store_limits limits = { .size = 64 << 10 };
@@ -187,7 +188,7 @@ START_TEST(a_cap_that_cannot_work_is_refused)
 	limits.size = 1000;
 	assert_fails(start(2), "allow at least 1 MB");
 	ck_assert_uint_eq(segments(), 1);
-	ck_assert(access(DIR "/draft", F_OK));
+	ck_assert(access(DRAFT, F_OK));
 	assert_ok(store_close(store));
 }
 
@@ -278,6 +279,7 @@ START_TEST(old_segments_go_and_other_files_stay)
 		assert_ok(store_close(store));
 	}
 	save_file(DIR "/0-notes.journal", "mine", 4);
+	save_file(DIR "/draft", "mine", 4);
 	set_age(0, 25);
 	set_age(1, 23);
 	set_age(2, -100);
@@ -286,6 +288,7 @@ START_TEST(old_segments_go_and_other_files_stay)
 	ck_assert_uint_eq(segments(), 3);
 	ck_assert_uint_eq(names.items[0].number, 2);
 	ck_assert(!access(DIR "/0-notes.journal", F_OK));
+	ck_assert(!access(DIR "/draft", F_OK));
 	assert_ok(store_close(store));
 }
 
@@ -298,7 +301,7 @@ START_TEST(a_full_disk_leaves_no_partial_segment)
 	assert_fails(change(), "cannot write");
 	limit_file_size(RLIM_INFINITY);
 	ck_assert_uint_eq(segments(), 1);
-	ck_assert(access(DIR "/draft", F_OK));
+	ck_assert(access(DRAFT, F_OK));
 	counter--;
 	change_until_segment(3);
 	ck_assert_uint_eq(last_counter(NULL, 0), counter);
