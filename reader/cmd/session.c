@@ -44,13 +44,16 @@ int session_make_way(const char *path)
 
 static int catch_signals(const int *extra)
 {
+	struct sigaction hangup;
 	sigset_t set;
 	int fd;
 
 	sigemptyset(&set);
 	sigaddset(&set, SIGINT);
 	sigaddset(&set, SIGTERM);
-	sigaddset(&set, SIGHUP);
+	/* A blocked signal arrives even if it is ignored, as this one is under nohup. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
 	for (; *extra; extra++)
 		sigaddset(&set, *extra);
 	/* A file that may grow no more is a full disk, and no reason to die. */

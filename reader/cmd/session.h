@@ -21,7 +21,10 @@ bool session_option(struct recorder_options *options, int option);
 /* Moves an old journal at @path aside, but only if there can be a new one. */
 int session_make_way(const char *path);
 
-/* Blocks SIGINT, SIGTERM, SIGHUP and @extra, and returns a descriptor that reads them. */
+/*
+ * Blocks SIGINT, SIGTERM, @extra and, unless it is ignored, SIGHUP.  Returns a
+ * descriptor that reads them.
+ */
 int session_signals(int extra);
 
 /*

@@ -160,3 +160,15 @@ fetch_history() {
 	sort -cn flips
 	expect "$(sort -k 3 flips | cut -d ' ' -f 2 | sed -n '1p; $p' | xargs)" = 'second third'
 }
+
+@test "a hang-up ends the daemon cleanly, but not under nohup" {
+	boot
+	inside 'start_daemon history; end_job daemon HUP
+		spawn daemon nohup textpoke daemon --dir history
+		await_job daemon says daemon.err "recording in"
+		signal daemon HUP
+		testkit key1 1; textpoke verify history
+		testkit key70 1; end_job daemon'
+	fetch_history history
+	expect "$(events '.cause == "testkit_key70"')" = 70
+}
