@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cmd/cmd.h"
 
@@ -46,10 +48,24 @@ static int run(int argc, char **argv)
 	return EXIT_ERROR;
 }
 
+/* A journal must not get the number of a standard stream that is closed, and with it a message. */
+static void reserve_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/", O_PATH | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
+
 int main(int argc, char **argv)
 {
-	int status = argc > 1 ? run(argc - 1, argv + 1) : run(1, (char *[]){ "status", NULL });
+	int status;
 
+	reserve_streams();
+	status = argc > 1 ? run(argc - 1, argv + 1) : run(1, (char *[]){ "status", NULL });
 	if (fflush(stdout) || ferror(stdout)) {
 		note("cannot write the output: %m");
 		return EXIT_ERROR;

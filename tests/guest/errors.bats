@@ -47,3 +47,11 @@ refused() {
 @test "verify refuses a file that is no journal" {
 	refused 'not a .*journal' 'textpoke verify $kit/inside.sh'
 }
+
+@test "with the standard streams closed, no message lands in the journal" {
+	inside 'textpoke record -o test.journal <&- >&- 2>&- &
+		await test -e test.journal
+		testkit key70 1; kill $!; wait $!'
+	fetch test
+	expect "$(events '.cause == "testkit_key70"')" = 70
+}
