@@ -63,8 +63,14 @@ static int make_directories(char *path)
 	return mkdir(path, 0700) && errno != EEXIST ? fail_errno("cannot create %s", path) : 0;
 }
 
-static int lock_directory(struct store *store)
+static int claim_directory(struct store *store)
 {
+	int err = make_directories(store->dir);
+
+	if (err)
+		return err;
+	if (store->fd >= 0)
+		close(store->fd);
 	store->fd = open(store->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (store->fd < 0)
 		return fail_errno("cannot open %s", store->dir);
@@ -89,7 +95,7 @@ int store_open(struct store **result, const char *dir, const struct identity *id
 	};
 	for (size_t len = strlen(dir); store->dir && len > 1 && dir[len - 1] == '/'; len--)
 		store->dir[len - 1] = '\0';
-	err = store->dir ? make_directories(store->dir) ?: lock_directory(store) : fail_memory();
+	err = store->dir ? claim_directory(store) : fail_memory();
 	if (err)
 		store_close(store);
 	else
@@ -275,8 +281,13 @@ static int continue_history(struct store *store, bool intact)
 
 int store_begin(struct store *store, const struct state *first)
 {
-	int status = store->writer ? writer_flush(store->writer, true) : resume_segment(store);
+	int status;
 
+	/* The directory may have been removed along with the history. */
+	if (store->writer)
+		status = writer_flush(store->writer, true) ?: claim_directory(store);
+	else
+		status = resume_segment(store);
 	if (!status)
 		status = continue_history(store, false);
 	if (!status)
@@ -287,13 +298,18 @@ int store_begin(struct store *store, const struct state *first)
 	return status;
 }
 
+static int fail_stale(const struct store *store)
+{
+	return fail(ESTALE, "part of the history in %s was removed or damaged", store->dir);
+}
+
 /* A baseline from a damaged history would hide the damage, once that is pruned. */
 static int rotate(struct store *store)
 {
 	int status = writer_flush(store->writer, true) ?: continue_history(store, true);
 
 	if (!status)
-		return fail(ESTALE, "part of the history in %s was removed or damaged", store->dir);
+		return fail_stale(store);
 	return status < 0 ? status : prune(store);
 }
 
@@ -315,6 +331,8 @@ int store_maintain(struct store *store)
 
 	if (!store->writer)
 		return 0;
+	if (access(writer_path(store->writer), F_OK) && errno == ENOENT)
+		return fail_stale(store);
 	if (writer_size(store->writer) - store->pruned_at_size >=
 		    store->limits.size / PRUNE_STEPS ||
 	    (store->limits.age && time >= store->next_prune))

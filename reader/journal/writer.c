@@ -279,6 +279,11 @@ u64 writer_time(const struct writer *writer)
 	return writer->reach.time;
 }
 
+const char *writer_path(const struct writer *writer)
+{
+	return writer->path;
+}
+
 int writer_rename(struct writer *writer, const char *path)
 {
 	char *copy = strdup(path);

@@ -27,7 +27,8 @@ int writer_flush(struct writer *writer, bool to_disk);
 u64 writer_size(const struct writer *writer);
 u64 writer_time(const struct writer *writer);
 
-/* Moves the file to @path. */
+/* Where the file is, unless somebody else has moved it; and a way to move it. */
+const char *writer_path(const struct writer *writer);
 int writer_rename(struct writer *writer, const char *path);
 
 /* writer_put() as an event_sink, with the writer for its context. */

@@ -306,7 +306,7 @@ int recorder_run(struct recorder *recorder, int fd)
 		int nap_ms;
 
 		result = run_round(recorder);
-		nap_ms = result || recorder->state->in_gap ? NAP_MS : 0;
+		nap_ms = result || recorder->state->in_gap || !recorder->begun ? NAP_MS : 0;
 		if (recorder->disk_full)
 			nap_ms = FULL_DISK_RETRY_MS;
 		if (result >= 0)

@@ -161,6 +161,19 @@ fetch_history() {
 	expect "$(sort -k 3 flips | cut -d ' ' -f 2 | sed -n '1p; $p' | xargs)" = 'second third'
 }
 
+@test "when its history is removed, the daemon begins another" {
+	boot_in_virtual_time
+	inside 'start_daemon history
+		rm history/*; testkit key1 1; nap 5
+		textpoke verify history
+		rm -r history; testkit key1 1; nap 5
+		testkit key70 1; textpoke verify history
+		if textpoke daemon --dir history; then exit 1; fi
+		end_job daemon'
+	fetch_history history
+	expect "$(events '.cause == "testkit_key70"')" = 70
+}
+
 @test "a hang-up ends the daemon cleanly, but not under nohup" {
 	boot
 	inside 'start_daemon history; end_job daemon HUP
