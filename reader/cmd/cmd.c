@@ -87,6 +87,15 @@ int parse_size(const char *text, u64 *size)
 	return 0;
 }
 
+int require_file(const char *path, const char *what)
+{
+	struct stat st;
+
+	if (!strcmp(path, "-") || (!stat(path, &st) && !S_ISREG(st.st_mode)))
+		return fail(EINVAL, "'%s' is not a regular file; name a file for %s", path, what);
+	return 0;
+}
+
 int keep_old(const char *path)
 {
 	char old[PATH_MAX];

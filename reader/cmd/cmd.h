@@ -40,6 +40,9 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 /* Takes "64k", "256M", "1.5 GB" or "2GiB"; all are powers of 1024. */
 int parse_size(const char *text, u64 *size);
 
+/* Refuses "-", a device or a directory as the place for @what, which needs a file. */
+int require_file(const char *path, const char *what);
+
 /* Moves what is at @path to PATH.old, as perf does, unless it is empty or a device. */
 int keep_old(const char *path);
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/query.h"
@@ -9,12 +8,8 @@
 /* libelf seeks, and a mistyped name must not move a directory out of the way. */
 static int create(const char *path)
 {
-	struct stat st;
-	int fd;
+	int fd = require_file(path, "the image") ?: keep_old(path);
 
-	if (!stat(path, &st) && !S_ISREG(st.st_mode))
-		return fail(EINVAL, "%s is not a regular file; name a file for the image", path);
-	fd = keep_old(path);
 	if (fd)
 		return fd;
 	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

@@ -3,7 +3,6 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,12 +29,8 @@ bool session_option(struct recorder_options *options, int option)
 
 int session_make_way(const char *path)
 {
-	struct stat st;
-	int device;
+	int device = require_file(path, "the journal") ?: device_open();
 
-	if (!stat(path, &st) && !S_ISREG(st.st_mode))
-		return fail(EINVAL, "%s is not a regular file; name a file for the journal", path);
-	device = device_open();
 	if (device < 0)
 		return device;
 	close(device);

@@ -44,6 +44,10 @@ refused() {
 	expect "$(events '.cause == "testkit_key70"')" = 70
 }
 
+@test "record refuses to send a journal down a pipe" {
+	refused 'name a file' 'textpoke record -o - -- touch ran'
+}
+
 @test "verify refuses a file that is no journal" {
 	refused 'not a .*journal' 'textpoke verify $kit/inside.sh'
 }
