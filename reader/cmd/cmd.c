@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cmd/cmd.h"
+#include "journal/journal.h"
 
 const struct command *current_command;
 
@@ -96,17 +97,32 @@ int require_file(const char *path, const char *what)
 	return 0;
 }
 
+static bool is_growing_journal(const char *path)
+{
+	struct journal *journal;
+	bool growing;
+
+	if (journal_open(&journal, path, NULL))
+		return false;
+	growing = journal_is_growing(journal);
+	journal_close(journal);
+	return growing;
+}
+
 int keep_old(const char *path)
 {
 	char old[PATH_MAX];
 	struct stat st;
 
-	if (stat(path, &st) || !(S_ISREG(st.st_mode) || S_ISDIR(st.st_mode)))
+	if (lstat(path, &st) ||
+	    !(S_ISREG(st.st_mode) || S_ISDIR(st.st_mode) || S_ISLNK(st.st_mode)))
 		return 0;
+	if (is_growing_journal(path))
+		return fail(EEXIST, "another recorder is writing %s; name another file", path);
 	if (S_ISREG(st.st_mode) && !st.st_size)
 		return unlink(path) ? fail_errno("cannot replace %s", path) : 0;
 	snprintf(old, sizeof(old), "%s.old", path);
-	if (rename(path, old))
+	if (rename(path, old) && errno != ENOENT)
 		return fail_errno("cannot keep %s as %s", path, old);
 	return 0;
 }

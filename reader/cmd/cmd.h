@@ -43,7 +43,10 @@ int parse_size(const char *text, u64 *size);
 /* Refuses "-", a device or a directory as the place for @what, which needs a file. */
 int require_file(const char *path, const char *what);
 
-/* Moves what is at @path to PATH.old, as perf does, unless it is empty or a device. */
+/*
+ * Moves what is at @path to PATH.old, as perf does, unless it is empty or a
+ * device.  A journal that is being written stays, and EEXIST is returned.
+ */
 int keep_old(const char *path);
 
 #endif

@@ -219,27 +219,30 @@ static char **make_command(int argc, char **argv, struct outputs *outputs)
 	return command;
 }
 
-/* Another run in this directory may be using the usual name. */
-static const char *name_journal(void)
+/* Unless the journal has been named, another run in this directory may have the usual name. */
+static int record(struct recorder_options *options, char **command, int out, struct tally *tally,
+		  int *status)
 {
-	static char name[64] = JOURNAL_DEFAULT_FILE;
-	struct journal *journal;
+	static char own_name[64];
+	bool named = options->path;
+	int err;
 
-	if (!journal_open(&journal, name, NULL)) {
-		if (journal_is_growing(journal))
-			snprintf(name, sizeof(name), "textpoke-%d.journal", getpid());
-		journal_close(journal);
-	}
-	return name;
+	options->path = options->path ?: JOURNAL_DEFAULT_FILE;
+	err = session_run(options, command, out, tally, status);
+	if (err != -EEXIST || named || *status >= 0)
+		return err;
+	snprintf(own_name, sizeof(own_name), "textpoke-%d.journal", getpid());
+	options->path = own_name;
+	return session_run(options, command, out, tally, status);
 }
 
-static int record_and_merge(const struct recorder_options *options, char **command,
+static int record_and_merge(struct recorder_options *options, char **command,
 			    const struct outputs *outputs)
 {
 	struct tally tally;
 	int status, merged;
-	int err = session_run(options, command, outputs->pipe ? fileno(outputs->pipe) : -1, &tally,
-			      &status);
+	int err = record(options, command, outputs->pipe ? fileno(outputs->pipe) : -1, &tally,
+			 &status);
 
 	if (err && status < 0)
 		return report_failure();
@@ -271,10 +274,9 @@ static int run_perf(int argc, char **argv)
 	if (optind == argc || strcmp(argv[optind], "record") != 0)
 		return usage_error("expected 'record' and perf's arguments; the rest of perf "
 				   "needs no textpoke");
-	recording.path = recording.path ?: name_journal();
 
 	command = make_command(argc - optind, argv + optind, &outputs);
-	if (command ? prepare_outputs(&outputs) || session_make_way(recording.path) : fail_memory())
+	if (command ? prepare_outputs(&outputs) : fail_memory())
 		status = report_failure();
 	else
 		status = record_and_merge(&recording, command, &outputs);

@@ -19,8 +19,7 @@ static int record(int argc, char **argv)
 		if (!session_option(&recording, option))
 			recording.path = optarg;
 
-	if (session_make_way(recording.path) ||
-	    session_run(&recording, argv + optind, -1, &tally, &status))
+	if (session_run(&recording, argv + optind, -1, &tally, &status))
 		return report_failure();
 	session_report(&tally, recording.path);
 	return status;

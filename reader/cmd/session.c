@@ -27,7 +27,8 @@ bool session_option(struct recorder_options *options, int option)
 	return true;
 }
 
-int session_make_way(const char *path)
+/* Moves an old journal aside, but only if there can be a new one. */
+static int make_way(const char *path)
 {
 	int device = require_file(path, "the journal") ?: device_open();
 
@@ -127,7 +128,7 @@ int session_run(const struct recorder_options *options, char **command, int out,
 	int signals = has_child ? catch_signals((int[]){ SIGCHLD, SIGQUIT, SIGUSR1, SIGUSR2, 0 }) :
 				  session_signals(0);
 	struct recorder *recorder;
-	int err = signals < 0 ? signals : recorder_open(&recorder, options);
+	int err = MIN(signals, 0) ?: make_way(options->path) ?: recorder_open(&recorder, options);
 
 	*status = has_child ? -1 : 0;
 	*tally = (struct tally){ 0 };

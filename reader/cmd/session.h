@@ -18,9 +18,6 @@
 /* Takes @option, with optarg, if it is one of the above.  Exits if the value is bad. */
 bool session_option(struct recorder_options *options, int option);
 
-/* Moves an old journal at @path aside, but only if there can be a new one. */
-int session_make_way(const char *path);
-
 /*
  * Blocks SIGINT, SIGTERM, @extra and, unless it is ignored, SIGHUP.  Returns a
  * descriptor that reads them.
@@ -35,7 +32,7 @@ int session_signals(int extra);
  *
  * Leaves the command's exit status in *@status, as a shell would give it, or
  * -1 if it never started.  If recording fails, the command still runs to its
- * end.
+ * end.  EEXIST, before it starts, means that another recorder has the name.
  */
 int session_run(const struct recorder_options *options, char **command, int out,
 		struct tally *tally, int *status);

@@ -279,6 +279,11 @@ u64 writer_time(const struct writer *writer)
 	return writer->reach.time;
 }
 
+int writer_fd(const struct writer *writer)
+{
+	return writer->fd;
+}
+
 const char *writer_path(const struct writer *writer)
 {
 	return writer->path;
@@ -290,9 +295,11 @@ int writer_rename(struct writer *writer, const char *path)
 
 	if (!copy)
 		return fail_memory();
-	if (rename(writer->path, path)) {
+	/* Some file systems, such as NFS, cannot promise to replace nothing. */
+	if (renameat2(AT_FDCWD, writer->path, AT_FDCWD, path, RENAME_NOREPLACE) &&
+	    (errno != EINVAL || rename(writer->path, path))) {
 		free(copy);
-		return fail_errno("cannot rename %s", writer->path);
+		return fail_errno("cannot create %s", path);
 	}
 	free(writer->path);
 	writer->path = copy;

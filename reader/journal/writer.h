@@ -27,8 +27,11 @@ int writer_flush(struct writer *writer, bool to_disk);
 u64 writer_size(const struct writer *writer);
 u64 writer_time(const struct writer *writer);
 
-/* Where the file is, unless somebody else has moved it; and a way to move it. */
+/* The file, and the name that it has unless somebody else has moved it. */
+int writer_fd(const struct writer *writer);
 const char *writer_path(const struct writer *writer);
+
+/* Moves the file to @path, which must not exist. */
 int writer_rename(struct writer *writer, const char *path);
 
 /* writer_put() as an event_sink, with the writer for its context. */

@@ -128,18 +128,27 @@ static void drop_memory(struct recorder *recorder)
 	malloc_trim(0);
 }
 
+static int replay_own(struct recorder *recorder, struct replay **replay)
+{
+	const struct identity *identity = &live_source(recorder->live)->identity;
+	char path[32];
+
+	if (recorder->store)
+		return replay_open(replay, recorder->options.path, identity->boot_id, STATE_MEMORY);
+	/* The file may have been moved, and its name be another journal's. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", writer_fd(recorder->file));
+	return replay_open(replay, path, NULL, STATE_MEMORY);
+}
+
 /* The state has just been taken from the kernel.  The journal's own replay says what it lacks. */
 static int close_gap(struct recorder *recorder)
 {
-	const struct identity *identity = &live_source(recorder->live)->identity;
 	struct replay *replay = NULL;
 	int err = flush(recorder, false);
 
 	if (err || recorder->disk_full)
 		return err;
-	err = replay_open(&replay, recorder->options.path,
-			  recorder->store ? identity->boot_id : NULL, STATE_MEMORY);
-	err = err ?: replay_advance(replay, REPLAY_END);
+	err = replay_own(recorder, &replay) ?: replay_advance(replay, REPLAY_END);
 	err = err ?: resync(replay_state(replay), recorder->state, write_event, recorder);
 	replay_close(replay);
 	if (err || recorder->state->in_gap)

@@ -44,6 +44,11 @@ refused() {
 	expect "$(events '.cause == "testkit_key70"')" = 70
 }
 
+@test "record refuses a journal that another is writing" {
+	refused 'another.*test.journal' 'start_recording test; textpoke record -o test.journal -- touch ran'
+	inside 'test ! -e test.journal.old'
+}
+
 @test "record refuses to send a journal down a pipe" {
 	refused 'name a file' 'textpoke record -o - -- touch ran'
 }

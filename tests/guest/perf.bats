@@ -119,6 +119,23 @@ mode() {
 	inside 'perf evlist -i c.data; textpoke log | grep -q testkit_key70'
 }
 
+# bats test_tags=once
+@test "perf record: two that start at once, in one directory, keep a journal each" {
+	inside 'for name in a b; do
+			spawn $name textpoke perf record -q -B -a -e cpu-clock -F 20 -o $name.data -- \
+				sh -c ": >$name.ready; until [ -e go ]; do sleep 0.5; done"
+		done
+		await_job a test -e a.ready; await_job b test -e b.ready
+		testkit key70 1; : >go
+		wait "$(<a.pid)"; wait "$(<b.pid)"
+		set -- textpoke*.journal
+		[ $# = 2 ]'
+	for name in a b; do
+		show $name.data
+		expect "$(flips_shown)" = 70
+	done
+}
+
 # bats test_tags=long
 @test "merge: a per-task recording gets what another task changed, and its name" {
 	merged 'mkfifo go finished

@@ -120,3 +120,15 @@ load lib
 @test "with default settings, the switch from function to function_graph loses nothing" {
 	burst_is_kept
 }
+
+# bats test_tags=once
+@test "a journal that is moved, and whose name is taken, is resynced all the same" {
+	inside 'start_recording test --buffer 64K
+		mv test.journal moved.journal
+		signal test STOP; testkit key70 400; testkit key1 1
+		textpoke record -o test.journal -- true
+		signal test CONT
+		textpoke verify moved.journal; end_job test'
+	fetch moved
+	expect "$(events '.mechanism == "resync" and (.symbol | startswith("testkit_one_site"))' moved.json)" = 1
+}
