@@ -107,9 +107,15 @@ static bool attend(int signals, pid_t child, int *status)
 
 static int run_child(struct recorder *recorder, int signals, char **command, int out, int *status)
 {
+	sigset_t pending;
 	pid_t child;
 	int err;
 
+	/* A Ctrl-C while the baseline was taken has reached us alone. */
+	if (!sigpending(&pending) && sigismember(&pending, SIGINT)) {
+		*status = 128 + SIGINT;
+		return 0;
+	}
 	/* If that was inherited as ignored, there would be no status to wait for. */
 	signal(SIGCHLD, SIG_DFL);
 	err = spawn(&child, command, out);

@@ -31,7 +31,7 @@ int session_signals(int extra);
  * records until SIGINT, SIGTERM or SIGHUP.
  *
  * Leaves the command's exit status in *@status, as a shell would give it, or
- * -1 if it never started.  If recording fails, the command still runs to its
+ * -1 if it could not start.  If recording fails, the command still runs to its
  * end.  EEXIST, before it starts, means that another recorder has the name.
  */
 int session_run(const struct recorder_options *options, char **command, int out,

@@ -116,6 +116,18 @@ load lib
 	expect "$(events '.cause == "testkit_key70"')" = 70
 }
 
+# bats test_tags=once
+@test "record does not start its command after a Ctrl-C" {
+	# The signal is there from the start.  To try this command would be an error.
+	run -130 inside 'exec 9>gate; flock 9
+		spawn test env --default-signal=INT --block-signal=INT \
+			flock --no-fork gate textpoke record -- no-such-command
+		await says "/proc/$!/comm" flock
+		signal test INT; flock -u 9
+		wait $!'
+	inside 'says test.err "changes kept"'
+}
+
 # bats test_tags=long
 @test "with default settings, the switch from function to function_graph loses nothing" {
 	burst_is_kept
