@@ -162,12 +162,14 @@ fetch_history() {
 }
 
 @test "when its history is removed, the daemon begins another" {
-	boot_in_virtual_time
+	boot
 	inside 'start_daemon history
-		rm history/*; testkit key1 1; nap 5
-		textpoke verify history
-		rm -r history; testkit key1 1; nap 5
-		testkit key70 1; textpoke verify history
+		for doomed in "history/*" history; do
+			rm -r $doomed; testkit key1 1
+			await_job daemon compgen -G "history/*.journal"
+			textpoke verify history
+		done
+		testkit key70 1
 		if textpoke daemon --dir history; then exit 1; fi
 		end_job daemon'
 	fetch_history history
