@@ -26,10 +26,10 @@ spent() {
 }
 
 # measure WAY LOAD [READER-PID]
-# Interrupts are charged to the task too, so the cheapest run stands for all.
+# Now and then a run's count is off by 1%, either way, so the median stands for all.
 measure() {
-	local runs=8 run start least='' reader
-	[ "$2" != tracer ] || runs=1
+	local runs=9 run start counts=() reader
+	[ "$2" != tracer ] || runs=3
 	nap 5
 	spent "${3:-1}" && reader=$spent
 	for ((run = 0; run < runs; run++)); do
@@ -37,12 +37,12 @@ measure() {
 		spent $$ && start=$spent
 		work "$2"
 		nap 0.01
-		spent $$ && spent=$((spent - start))
-		((${least:-spent} < spent)) || least=$spent
+		spent $$ && counts+=($((spent - start)))
 	done
 	nap 5
 	spent "${3:-1}"
-	echo "$1.$2 $((least * runs)) $((spent - reader))"
+	mapfile -t counts < <(printf '%s\n' "${counts[@]}" | sort -n)
+	echo "$1.$2 $((counts[runs / 2] * runs)) $((spent - reader))"
 }
 
 # with_textpoke WAY LOAD: sets $grown, the bytes that the journal gained.
