@@ -97,18 +97,6 @@ int require_file(const char *path, const char *what)
 	return 0;
 }
 
-static bool is_growing_journal(const char *path)
-{
-	struct journal *journal;
-	bool growing;
-
-	if (journal_open(&journal, path, NULL))
-		return false;
-	growing = journal_is_growing(journal);
-	journal_close(journal);
-	return growing;
-}
-
 int keep_old(const char *path)
 {
 	char old[PATH_MAX];
@@ -117,7 +105,7 @@ int keep_old(const char *path)
 	if (lstat(path, &st) ||
 	    !(S_ISREG(st.st_mode) || S_ISDIR(st.st_mode) || S_ISLNK(st.st_mode)))
 		return 0;
-	if (is_growing_journal(path))
+	if (journal_is_growing_at(path) > 0)
 		return fail(EEXIST, "another recorder is writing %s; name another file", path);
 	if (S_ISREG(st.st_mode) && !st.st_size)
 		return unlink(path) ? fail_errno("cannot replace %s", path) : 0;

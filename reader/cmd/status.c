@@ -23,13 +23,11 @@ struct status {
 
 static int read_history(struct status *status)
 {
-	struct journal *journal;
-	int err = journal_open(&journal, status->dir, NULL);
+	int growing = journal_is_growing_at(status->dir);
 
-	if (err)
-		return err;
-	status->recording = journal_is_growing(journal);
-	journal_close(journal);
+	if (growing < 0)
+		return growing;
+	status->recording = growing;
 	return timeline_read(&status->timeline, status->dir, NULL);
 }
 

@@ -302,6 +302,18 @@ bool journal_is_growing(struct journal *journal)
 	return chain_has_writer(&journal->chain);
 }
 
+int journal_is_growing_at(const char *path)
+{
+	struct journal *journal;
+	int result = journal_open(&journal, path, NULL);
+
+	if (result)
+		return result;
+	result = journal_is_growing(journal);
+	journal_close(journal);
+	return result;
+}
+
 int journal_nap(int *waited_ms)
 {
 	*waited_ms += NAP_MS;

@@ -37,6 +37,9 @@ void journal_set_needs(struct journal *journal, const struct journal_needs *need
 /* Whether a recorder still has it open. */
 bool journal_is_growing(struct journal *journal);
 
+/* The same of the latest boot at @path: 1, 0, or the error from opening it. */
+int journal_is_growing_at(const char *path);
+
 /* Naps, for a reader that waits for the recorder.  Fails once *@waited_ms reaches a minute. */
 int journal_nap(int *waited_ms);
 
