@@ -352,10 +352,11 @@ static void on_bpf_descriptor(struct pt_regs *regs)
 	    named.addr != aux->ksym.start)
 		return;
 	cause_release(CLAIM_RANGE);
-	for (i = 0; i < aux->func_cnt; i++)
+
+	/* The first function goes by the program's own name, and has none but on 5.10. */
+	report_bpf_name(&cause, &aux->ksym, aux->id);
+	for (i = 1; i < bpf_function_count(aux); i++)
 		report_bpf_name(&cause, &aux->func[i]->aux->ksym, aux->id);
-	if (!aux->func_cnt)
-		report_bpf_name(&cause, &aux->ksym, aux->id);
 }
 #endif
 

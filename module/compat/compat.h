@@ -36,6 +36,13 @@
 #define JIT_PROGRAM_ARGUMENT 0
 #endif
 
+/* From 6.7 on, func_cnt leaves out a function that the verifier has added. */
+#ifdef HAVE_HIDDEN_BPF_FUNCTIONS
+#define bpf_function_count(aux) ((aux)->real_func_cnt)
+#else
+#define bpf_function_count(aux) ((aux)->func_cnt)
+#endif
+
 #ifndef HAVE_GET_KRETPROBE
 #define get_kretprobe(instance) ((instance)->rp)
 #endif

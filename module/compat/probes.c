@@ -43,6 +43,11 @@ void *probe = vm_flags_clear;
 struct bpf_prog *(*probe)(struct bpf_verifier_env *, struct bpf_prog *) = bpf_int_jit_compile;
 #endif
 
+#ifdef PROBE_HIDDEN_BPF_FUNCTIONS
+#include <linux/bpf.h>
+int probe = offsetof(struct bpf_prog_aux, real_func_cnt);
+#endif
+
 #ifdef PROBE_TIMER_DELETE
 #include <linux/timer.h>
 void *probe = timer_delete_sync;

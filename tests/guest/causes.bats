@@ -116,6 +116,20 @@ came_and_went() {
 	expect "$(events '.type == "region_add" and (.name | endswith("too_long_for_the_kernel"))')" -gt 0
 }
 
+@test "each function of a BPF program is a region, with the name that the kernel gives it" {
+	local id
+	record 'knob /proc/sys/net/core/bpf_jit_kallsyms 1
+		bpf-load calls three sh -c "grep bpf_prog_ /proc/kallsyms >symbols" >id'
+	guest get id symbols .
+	read -r id <id
+	nothing_lost test.json
+	jq -r "select(.type == \"region_add\" and .id == $id) | .addr[2:] + \" t \" + .name" \
+		test.json >regions
+	expect "$(wc -l <regions)" = 3
+	expect "$(cut -f 1 symbols | grep -xFf regions | sort -u | wc -l)" = 3
+	grep '_three$' regions
+}
+
 # race RIVAL-COMMAND...: a key flips all the while.  Succeeds only if the two took turns.
 race() {
 	record rival="$*" '

@@ -73,7 +73,7 @@ load lib
 }
 
 @test "BPF filters, trampolines, tail calls and XDP leave no byte unexplained" {
-	local kinds=(plain socket seccomp tail-call xdp)
+	local kinds=(plain calls socket seccomp tail-call xdp)
 	! has bpf-trampolines || kinds+=(fentry fexit)
 	record kinds="${kinds[*]}" '
 		snapshot start

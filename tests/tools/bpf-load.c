@@ -20,6 +20,7 @@
 
 #define POINTER(p)	 ((__u64)(unsigned long)(p))
 #define MOVE(reg, value) { .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = (reg), .imm = (value) }
+#define CALL(offset)	 { .code = BPF_JMP | BPF_CALL, .src_reg = BPF_PSEUDO_CALL, .imm = (offset) }
 #define EXIT		 { .code = BPF_JMP | BPF_EXIT }
 
 #define TRACED "vfs_mknod"
@@ -129,6 +130,14 @@ static void use_brief(const char *name)
 	}
 }
 
+/* Three functions, each of which calls the next. */
+static void use_calls(const char *name)
+{
+	const struct bpf_insn code[] = { CALL(1), EXIT, CALL(1), EXIT, MOVE(BPF_REG_0, 0), EXIT };
+
+	load(name, BPF_PROG_TYPE_SOCKET_FILTER, 0, code, COUNT(code));
+}
+
 static void use_socket(const char *name __attribute__((unused)))
 {
 	struct sock_filter code[] = { BPF_STMT(BPF_RET | BPF_K, 0x1234) };
@@ -230,7 +239,7 @@ static const struct {
 } kinds[] = {
 	{ "plain", use_plain },		{ "brief", use_brief },	  { "socket", use_socket },
 	{ "seccomp", use_seccomp },	{ "fentry", use_fentry }, { "fexit", use_fexit },
-	{ "tail-call", use_tail_call }, { "xdp", use_xdp },
+	{ "tail-call", use_tail_call }, { "xdp", use_xdp },	  { "calls", use_calls },
 };
 
 int main(int argc, char **argv)
