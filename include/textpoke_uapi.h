@@ -215,6 +215,7 @@ struct textpoke_control {
 #define TEXTPOKE_INFO_KPROBES	  0x02 /* loaded with attach=kprobe */
 #define TEXTPOKE_INFO_BLIND	  0x04 /* the hooks are disarmed at present */
 #define TEXTPOKE_INFO_TRACE_EVENT 0x08 /* textpoke:poke is enabled */
+#define TEXTPOKE_INFO_STUCK	  0x10 /* could not detach: it can neither record nor be unloaded */
 
 struct textpoke_info {
 	__u32 abi; /* this field, and this structure's size, never change */

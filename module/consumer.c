@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/module.h>
 #include <linux/mutex.h>
 
 #include "arch.h"
@@ -14,22 +15,57 @@
 static DEFINE_MUTEX(lock);
 static unsigned int nr_consumers;
 
+/* The kernel may still call the hooks, and their reference to the module is never dropped. */
+static bool stuck;
+
+/*
+ * A dead ftrace removes nothing, and warns if kprobes ask it to.  If it dies
+ * while we detach, it leaves sites as they were and says that all went well.
+ */
+static int detach(void)
+{
+	int err;
+
+	if (watchdog_ftrace_is_dead())
+		return -ENODEV;
+	err = hooks_detach() ?: watchdog_stop();
+	if (!err && watchdog_ftrace_is_dead())
+		return -ENODEV;
+	return err;
+}
+
 static void stop(void)
 {
-	hooks_detach();
-	watchdog_stop();
+	int err = detach();
+
+	if (err) {
+		stuck = true;
+		pr_err("cannot be unloaded until the next boot: %s, and may still call it (error %d)\n",
+		       err == -ENODEV ? "ftrace has shut itself off" : "the kernel kept a hook",
+		       err);
+		return;
+	}
 	arch_reset();
 	barrier_forget();
 	cause_forget();
 	code_forget(0, ULONG_MAX);
+	module_put(THIS_MODULE);
 }
 
 static int start(void)
 {
-	int err = watchdog_start();
+	int err;
 
-	if (err)
+	if (stuck || watchdog_ftrace_is_dead())
+		return -ENODEV;
+	/* A module's exit cannot fail, and detaching can. */
+	if (!try_module_get(THIS_MODULE))
+		return -ENODEV;
+	err = watchdog_start();
+	if (err) {
+		module_put(THIS_MODULE);
 		return err;
+	}
 	selftest_begin();
 	err = hooks_attach() ?: fault() ?: selftest_run();
 	if (err)
@@ -62,18 +98,24 @@ void consumer_remove(void)
 void consumer_check(void)
 {
 	mutex_lock(&lock);
-	if (nr_consumers)
+	if (nr_consumers) {
+		watchdog_check();
 		hooks_report_missed();
+	}
 	mutex_unlock(&lock);
 }
 
 void consumer_info(struct textpoke_info *info)
 {
 	mutex_lock(&lock);
-	if (nr_consumers)
+	if (nr_consumers) {
+		watchdog_check();
 		info->flags |= TEXTPOKE_INFO_ATTACHED;
+	}
 	if (nr_consumers && watchdog_is_blind())
 		info->flags |= TEXTPOKE_INFO_BLIND;
+	if (stuck)
+		info->flags |= TEXTPOKE_INFO_STUCK;
 	hooks_info(info);
 	mutex_unlock(&lock);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The hooks are attached while there is a consumer.  These sleep. */
+/* The hooks are attached, and the module is pinned, while there is a consumer.  These sleep. */
 #ifndef TEXTPOKE_CONSUMER_H
 #define TEXTPOKE_CONSUMER_H
 

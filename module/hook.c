@@ -147,8 +147,11 @@ static int attach_probes(struct point *point)
 	return 0;
 }
 
-/* All at once, to wait for one grace period and not for one each. */
-static void remove_probes(void)
+/*
+ * All at once, to wait for one grace period and not for one each.  The only sign
+ * that the kernel has failed to remove a probe is that it clears the address.
+ */
+static int remove_probes(void)
 {
 	static struct kretprobe *return_probes[MAX_HOOKS];
 	static struct kprobe *probes[MAX_HOOKS];
@@ -165,6 +168,14 @@ static void remove_probes(void)
 	}
 	unregister_kretprobes(return_probes, nr_return_probes);
 	unregister_kprobes(probes, nr_probes);
+
+	while (nr_return_probes--)
+		if (!return_probes[nr_return_probes]->kp.addr)
+			return -EBUSY;
+	while (nr_probes--)
+		if (!probes[nr_probes]->addr)
+			return -EBUSY;
+	return 0;
 }
 
 int hooks_attach(void)
@@ -199,13 +210,15 @@ int hooks_attach(void)
 	return 0;
 }
 
-void hooks_detach(void)
+int hooks_detach(void)
 {
-	remove_probes();
-	/* For an ftrace_ops in a module, this waits for callbacks that were preempted too. */
-	if (ops_registered)
-		WARN_ON(unregister_ftrace_function(&ops));
+	int err = remove_probes();
+
+	if (err || !ops_registered)
+		return err;
 	ops_registered = false;
+	/* For an ftrace_ops in a module, this waits for callbacks that were preempted too. */
+	return fault() ?: unregister_ftrace_function(&ops);
 }
 
 /* A kprobe does not run while another is running on its CPU. */
@@ -325,6 +338,7 @@ int hooks_init(bool kprobes)
 	for (i = 0; i < ARRAY_SIZE(tables); i++)
 		for (hook = tables[i]; !err && hook->symbol; hook++)
 			err = add_hook(hook);
+	/* These were never armed, and it is only disarming that can fail. */
 	remove_probes();
 	if (err)
 		hooks_exit();
@@ -333,7 +347,7 @@ int hooks_init(bool kprobes)
 
 void hooks_exit(void)
 {
-	/* An empty filter takes no memory. */
+	/* An empty filter takes no memory.  A dead ftrace keeps ours, and never looks at it. */
 	ftrace_set_filter(&ops, NULL, 0, 1);
 }
 

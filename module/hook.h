@@ -55,9 +55,12 @@ extern const struct hook generic_hooks[];
 int hooks_init(bool by_kprobe);
 void hooks_exit(void);
 
-/* Under the consumers' lock.  hooks_detach() also undoes a failed attempt. */
+/*
+ * Under the consumers' lock.  hooks_detach() also undoes a failed attempt; if it
+ * fails itself, the kernel may call the hooks for ever.
+ */
 int hooks_attach(void);
-void hooks_detach(void);
+int hooks_detach(void);
 void hooks_report_missed(void);
 void hooks_info(struct textpoke_info *info);
 

@@ -58,12 +58,15 @@ void trace_poke_off(void)
 /*
  * ftrace and perf come through here, and hold only event_mutex.  They can wait
  * for the hooks, so that a workload's first changes are seen, and hear of failure.
+ * They wait for the hooks to go too, so that the module can be unloaded at once.
  */
 static int register_and_wait(struct trace_event_call *call, enum trace_reg type, void *data)
 {
 	int err = trace_event_reg(call, type, data);
 	bool by_ftrace = type == TRACE_REG_REGISTER;
 
+	if (type == TRACE_REG_UNREGISTER || type == TRACE_REG_PERF_UNREGISTER)
+		flush_work(&follower);
 	if (err || !(by_ftrace || type == TRACE_REG_PERF_REGISTER))
 		return err;
 	flush_work(&follower);

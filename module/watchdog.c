@@ -4,7 +4,11 @@
  * disarm them.  We see the write begin, as we are armed until then, and
  * its return, which needs no probe.  From there on a probe on a function of our
  * own tells us when we can see again.
+ *
+ * ftrace also shuts itself off, for good, when it finds a site corrupt.  That
+ * stops some hooks, however they are attached, and it tells nobody; so we ask.
  */
+#include <linux/ftrace.h>
 #include <linux/kprobes.h>
 #include <linux/sched/clock.h>
 #include <linux/workqueue.h>
@@ -14,7 +18,11 @@
 #include "fault.h"
 #include "watchdog.h"
 
-#define BLIND_POLL (HZ / 4)
+#define BLIND_POLL  (HZ / 4)
+#define FTRACE_POLL HZ
+
+static atomic_t ftrace_mourned;
+static u64 ftrace_alive_at;
 
 static atomic_t chirps;
 static atomic_t open_gaps; /* switches that may have blinded us, and whose end is not reported */
@@ -38,10 +46,41 @@ unsigned long watchdog_site(void)
 	return (unsigned long)READ_ONCE(canary_probe.addr);
 }
 
+bool watchdog_ftrace_is_dead(void)
+{
+	static struct ftrace_ops unused;
+
+	/* A live ftrace finds fault with the address, and has then changed nothing. */
+	return ftrace_set_filter_ip(&unused, 1, 0, 0) == -ENODEV;
+}
+
+void watchdog_check(void)
+{
+	u64 now = local_clock();
+
+	if (!watchdog_ftrace_is_dead()) {
+		WRITE_ONCE(ftrace_alive_at, now);
+	} else if (!atomic_xchg(&ftrace_mourned, 1)) {
+		pr_err("ftrace has shut itself off, so changes may go unseen until the next boot\n");
+		emit_lost(TEXTPOKE_LOST_DISARMED, 0, READ_ONCE(ftrace_alive_at));
+	}
+}
+
+static void patrol(struct work_struct *work)
+{
+	watchdog_check();
+	if (!atomic_read(&ftrace_mourned))
+		schedule_delayed_work(to_delayed_work(work), FTRACE_POLL);
+}
+
+static DECLARE_DEFERRABLE_WORK(patroller, patrol);
+
 bool watchdog_is_blind(void)
 {
 	int before = atomic_read(&chirps);
 
+	if (atomic_read(&ftrace_mourned))
+		return true;
 	if (!hooks_are_disarmable())
 		return false;
 	canary();
@@ -53,6 +92,8 @@ static void report(struct work_struct *work)
 {
 	int gaps = atomic_read(&open_gaps);
 
+	if (atomic_read(&ftrace_mourned))
+		return;
 	if (watchdog_is_blind()) {
 		schedule_delayed_work(to_delayed_work(work), BLIND_POLL);
 		return;
@@ -102,17 +143,26 @@ const struct hook watchdog_hooks[] = {
 
 int watchdog_start(void)
 {
-	if (!hooks_are_disarmable())
-		return 0;
-	atomic_set(&open_gaps, 0);
-	canary_probe = (struct kprobe){ .addr = (void *)canary, .pre_handler = on_canary };
-	return fault() ?: register_kprobe(&canary_probe);
+	int err;
+
+	WRITE_ONCE(ftrace_alive_at, local_clock());
+	if (hooks_are_disarmable()) {
+		atomic_set(&open_gaps, 0);
+		canary_probe = (struct kprobe){ .addr = (void *)canary, .pre_handler = on_canary };
+		err = fault() ?: register_kprobe(&canary_probe);
+		if (err)
+			return err;
+	}
+	schedule_delayed_work(&patroller, FTRACE_POLL);
+	return 0;
 }
 
-void watchdog_stop(void)
+int watchdog_stop(void)
 {
+	cancel_delayed_work_sync(&patroller);
 	if (!hooks_are_disarmable())
-		return;
+		return 0;
 	cancel_delayed_work_sync(&reporter);
 	unregister_kprobe(&canary_probe);
+	return canary_probe.addr ? 0 : -EBUSY;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Notices when kprobes are switched off from outside, which they do not count as a miss. */
+/* Notices when kprobes or ftrace stop calling the hooks, which neither counts as a miss. */
 #ifndef TEXTPOKE_WATCHDOG_H
 #define TEXTPOKE_WATCHDOG_H
 
@@ -9,8 +9,12 @@ extern const struct hook watchdog_hooks[];
 
 /* Under the consumers' lock: start before the hooks attach, and stop after they detach. */
 int watchdog_start(void);
-void watchdog_stop(void);
+int watchdog_stop(void);
 bool watchdog_is_blind(void);
+
+/* These sleep.  The second reports the loss, the first time that it finds ftrace dead. */
+bool watchdog_ftrace_is_dead(void);
+void watchdog_check(void);
 
 /* Where it has probed a function of its own, or 0. */
 unsigned long watchdog_site(void);

@@ -20,8 +20,8 @@ static int refuse_if_blind(int device)
 
 	if (blind <= 0)
 		return blind;
-	return fail(EAGAIN, "the hooks are disarmed, so changes are being lost; switch kprobes and "
-			    "ftrace on again, or load the module without attach=kprobe");
+	return fail(EAGAIN, "the hooks are disarmed, so changes are being lost; "
+			    "'textpoke status' says why and what to do");
 }
 
 static int wait_for_recorder(void *context)

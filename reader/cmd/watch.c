@@ -67,7 +67,7 @@ static int watch_kernel(const struct recorder_options *options, enum print_forma
 	if (!err) {
 		note("watching; end it with Ctrl-C");
 		if (device_is_blind(live_device(watch.live)) > 0)
-			note("kprobes are switched off, so nothing is seen until they are on again");
+			note("the hooks are disarmed, so changes go unseen; 'textpoke status' says why");
 		err = follow(&watch, signals);
 	}
 	err = printer_close(watch.printer) ?: err;

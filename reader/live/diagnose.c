@@ -206,6 +206,28 @@ static void explain_signature(struct diagnoses *found)
 	     key);
 }
 
+static bool ftrace_is_dead(void)
+{
+	int fd = open("/proc/sys/kernel/ftrace_enabled", O_RDONLY | O_CLOEXEC);
+	bool dead;
+	char value;
+
+	if (fd < 0)
+		return false;
+	dead = read(fd, &value, 1) < 0 && errno == ENODEV;
+	close(fd);
+	return dead;
+}
+
+static void check_ftrace(struct diagnoses *found, bool in_use)
+{
+	if (ftrace_is_dead())
+		mend(add(found, "ftrace_dead",
+			 "ftrace has shut itself off, as it does when it finds code corrupt, so changes may go unseen%s",
+			 in_use ? "; it may still call the module, which cannot be unloaded" : ""),
+		     "see 'dmesg | grep -A 5 \"ftrace bug\"' for what it found\nreboot");
+}
+
 static void explain_not_loaded(struct diagnoses *found, int err)
 {
 	struct utsname kernel;
@@ -317,7 +339,11 @@ static bool can_attach(int device)
 
 static void check_hooks(struct diagnoses *found, int device, const struct textpoke_info *info)
 {
-	if (info->flags & TEXTPOKE_INFO_BLIND)
+	if (info->flags & TEXTPOKE_INFO_STUCK)
+		mend(add(found, "stuck",
+			 "the kernel failed to remove a hook, so the module can neither record nor be unloaded"),
+		     "reboot, and report this with 'uname -r' and 'dmesg'");
+	else if (info->flags & TEXTPOKE_INFO_BLIND)
 		mend(add(found, "disarmed", "kprobes are switched off, and some hooks with them"),
 		     "echo 1 >/sys/kernel/debug/kprobes/enabled");
 	else if (info->bad_hook[0] && !(info->flags & TEXTPOKE_INFO_ATTACHED) &&
@@ -355,6 +381,8 @@ void diagnose(struct diagnoses *found, int device, const struct textpoke_info *i
 	}
 
 	locked = check_lockdown(found, device);
+	check_ftrace(found,
+		     device >= 0 && info->flags & (TEXTPOKE_INFO_ATTACHED | TEXTPOKE_INFO_STUCK));
 	if (module_is_loaded())
 		check_version(found, device);
 	else

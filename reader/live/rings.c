@@ -31,6 +31,9 @@ static int explain_refusal(int device, int err)
 	if (err == EUSERS)
 		return fail(err, "the module already has its limit of %d readers; stop one of them",
 			    TEXTPOKE_MAX_READERS);
+	if (err == ENODEV)
+		return fail(err, "the module cannot attach again until the next boot; "
+				 "'textpoke status' says why");
 	if (device_info(device, &info) || !info.bad_hook[0])
 		return fail(err, "cannot start recording: %s", strerror(err));
 	if (err == EBUSY)

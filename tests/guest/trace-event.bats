@@ -30,8 +30,10 @@ load lib
 	expect "$(grep -c 'textpoke:poke: .* mechanism=jump_label' script)" -ge 140
 }
 
-@test "the module unloads while its trace event is enabled" {
-	inside 'echo 1 >$tracing/events/textpoke/poke/enable
+@test "the module stays loaded while its trace event is enabled, and no longer" {
+	inside 'knob $tracing/events/textpoke/poke/enable 1
+		if rmmod textpoke; then exit 1; fi
+		echo 0 >$tracing/events/textpoke/poke/enable
 		unload
 		[ -z "$(attached)" ]'
 }

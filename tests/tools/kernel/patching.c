@@ -175,7 +175,8 @@ static int step_tracer(void)
 	err = filtered ? 0 : ftrace_set_filter(&tracer, name, strlen(name), 1);
 	filtered = !err;
 	err = err ?: register_ftrace_function(&tracer);
-	testkit_traced();
+	if (!err)
+		testkit_traced();
 	return err;
 }
 
@@ -284,6 +285,25 @@ int probe_remove(const char *name)
 	return 0;
 }
 
+/* The last byte of the NOP that ftrace has put in testkit_traced(). */
+static unsigned long corruptible(void)
+{
+#ifdef CONFIG_ARM64
+	static const u8 nop[] = { 0xe9, 0x03, 0x1e, 0xaa, 0x1f, 0x20, 0x03, 0xd5 };
+#else
+	static const u8 nop[] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
+#endif
+	const u8 *code = (const u8 *)testkit_traced;
+	int at;
+
+	/* objtool takes an address within a function for the target of a call. */
+	OPTIMIZER_HIDE_VAR(code);
+	for (at = 0; at < 16; at++)
+		if (!memcmp(code + at, nop, sizeof(nop)))
+			return (unsigned long)code + at + sizeof(nop) - 1;
+	return 0;
+}
+
 void patching_show(struct seq_file *out)
 {
 	int kind;
@@ -292,6 +312,7 @@ void patching_show(struct seq_file *out)
 		seq_printf(out, "%s testkit_probed+%#lx\n", kinds[kind],
 			   testkit_probe_offsets[kind]);
 	seq_printf(out, "spare %#lx\n", (unsigned long)testkit_spare);
+	seq_printf(out, "corruptible %#lx\n", corruptible());
 }
 
 void patching_exit(void)
