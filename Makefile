@@ -21,7 +21,7 @@ LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 ALL_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(LDLIBS)
 
 COMMAND_SOURCES := reader/main.c $(wildcard reader/cmd/*.c)
-LIBRARY_SOURCES := $(filter-out $(COMMAND_SOURCES),$(wildcard reader/*.c reader/*/*.c))
+LIBRARY_SOURCES := $(filter-out $(COMMAND_SOURCES),$(wildcard reader/*/*.c reader/*/*/*.c))
 objects = $(patsubst %.c,$(O)/%.o,$(1))
 
 .PHONY: all reader module clean
@@ -47,4 +47,4 @@ clean:
 
 # Each suite of tests, and the packaging, brings its own rules.
 -include $(wildcard tests/*.mk tests/*/*.mk packaging/*.mk)
--include $(wildcard $(O)/reader/*.d $(O)/reader/*/*.d $(O)/tests/*/*.d)
+-include $(wildcard $(O)/reader/*.d $(O)/reader/*/*.d $(O)/reader/*/*/*.d $(O)/tests/*/*.d)

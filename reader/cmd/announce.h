@@ -3,7 +3,7 @@
 #ifndef CMD_ANNOUNCE_H
 #define CMD_ANNOUNCE_H
 
-#include "event.h"
+#include "model/event.h"
 
 void announce_ready(const char *dir);
 

@@ -7,8 +7,8 @@
 
 #include "cmd/query.h"
 #include "print/annotate.h"
-#include "print/lookup.h"
-#include "print/when.h"
+#include "query/lookup.h"
+#include "query/when.h"
 
 enum {
 	OPTION_JSON = OPTION_OWN
@@ -19,7 +19,7 @@ struct inquiry {
 	bool json;
 	u64 since, at; /* since is 0 for the start */
 	const struct timeline *timeline;
-	struct target target;
+	struct subject subject;
 	struct blame blame;
 };
 
@@ -64,14 +64,14 @@ static int fail_absent(const struct inquiry *inquiry, const char *name)
 
 static int find_function(struct inquiry *inquiry, const char *text)
 {
-	const struct definition *function = &inquiry->target.function;
+	const struct definition *function = &inquiry->subject.function;
 	struct replay *replay = inquiry->query.replay;
 	char name[PLACE_MAX], safe[SAFE_MAX];
 	int err = replay_advance(replay, inquiry->at);
 
 	if (err)
 		return err;
-	err = lookup_function(replay_state(replay), text, &inquiry->target, name);
+	err = lookup_function(replay_state(replay), text, &inquiry->subject, name);
 	if (err)
 		return err == -ENOENT ? fail_absent(inquiry, name) : err;
 	if (!regions_find(replay_state(replay)->regions, function->addr))
@@ -133,7 +133,7 @@ static int find_authors(struct inquiry *inquiry)
 
 static void put_heading(struct text *text, const struct inquiry *inquiry)
 {
-	const struct definition *function = &inquiry->target.function;
+	const struct definition *function = &inquiry->subject.function;
 	char time[TIME_MAX];
 
 	put_colour(text, BOLD);
@@ -156,7 +156,7 @@ static int print(const struct inquiry *inquiry)
 		.blame = &inquiry->blame,
 		.state = replay_state(replay),
 		.timeline = inquiry->timeline,
-		.marked = inquiry->target.addr,
+		.marked = inquiry->subject.addr,
 		.json = inquiry->json,
 	};
 	int err = disasm_open(&annotation.disasm, replay_identity(replay)->machine);

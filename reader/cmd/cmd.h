@@ -5,7 +5,7 @@
 
 #include <getopt.h>
 
-#include "util.h"
+#include "model/util.h"
 
 #define EXIT_FINDING 1
 #define EXIT_ERROR   2

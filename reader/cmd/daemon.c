@@ -11,9 +11,9 @@
 
 #include "cmd/announce.h"
 #include "cmd/session.h"
-#include "live/device.h"
-#include "live/verify.h"
-#include "print/when.h"
+#include "query/when.h"
+#include "record/verify.h"
+#include "target/device.h"
 
 #define DEFAULT_SIZE	 (UINT64_C(256) << 20)
 #define DEFAULT_INTERVAL (600 * NSEC_PER_SEC)

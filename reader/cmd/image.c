@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cmd/query.h"
-#include "history/image.h"
+#include "export/image.h"
 
 /* libelf seeks, and a mistyped name must not move a directory out of the way. */
 static int create(const char *path)

@@ -5,7 +5,7 @@
 
 #include "cmd/merging.h"
 #include "cmd/query.h"
-#include "live/device.h"
+#include "target/device.h"
 
 static int wait_for_seq(struct journal *journal, u64 seq)
 {

@@ -6,7 +6,7 @@
 
 #include "cmd/cmd.h"
 #include "cmd/merging.h"
-#include "perfdata/files.h"
+#include "export/perfdata/files.h"
 
 int merge_source_open(struct merge_source *source, const char *path, const char *boot)
 {

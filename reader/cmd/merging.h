@@ -3,8 +3,8 @@
 #ifndef CMD_MERGING_H
 #define CMD_MERGING_H
 
+#include "export/perfdata/merge.h"
 #include "journal/journal.h"
-#include "perfdata/merge.h"
 
 /* A journal, or one boot of a directory, ready to be merged once. */
 struct merge_source {

@@ -6,8 +6,8 @@
 
 #include "cmd/merging.h"
 #include "cmd/session.h"
+#include "export/perfdata/files.h"
 #include "journal/journal.h"
-#include "perfdata/files.h"
 
 /* A recording as it was before perf ran. */
 struct known {

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "cmd/query.h"
-#include "print/lookup.h"
-#include "print/when.h"
+#include "query/lookup.h"
+#include "query/when.h"
 
 /* A history, as far as times given on the command line are concerned. */
 struct span {

@@ -15,8 +15,8 @@
 #define CMD_QUERY_H
 
 #include "cmd/cmd.h"
-#include "history/replay.h"
-#include "print/filter.h"
+#include "journal/replay.h"
+#include "query/filter.h"
 
 /* A command numbers its own long options from OPTION_OWN. */
 enum {

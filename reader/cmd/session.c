@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cmd/session.h"
-#include "live/device.h"
+#include "target/device.h"
 
 bool session_option(struct recorder_options *options, int option)
 {

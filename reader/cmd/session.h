@@ -4,7 +4,7 @@
 #define CMD_SESSION_H
 
 #include "cmd/cmd.h"
-#include "live/recorder.h"
+#include "record/recorder.h"
 
 /* clang-format off */
 #define SESSION_OPTIONS \

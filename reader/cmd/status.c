@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "cmd/cmd.h"
-#include "history/timeline.h"
+#include "cmd/diagnose.h"
 #include "journal/journal.h"
-#include "live/diagnose.h"
-#include "print/when.h"
+#include "journal/timeline.h"
+#include "query/when.h"
 
 struct status {
 	int device; /* or the error from opening it */

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "cmd/query.h"
-#include "live/device.h"
-#include "live/verify.h"
 #include "print/compare.h"
 #include "print/printer.h"
-#include "print/when.h"
+#include "query/when.h"
+#include "record/verify.h"
+#include "target/device.h"
 
 struct waiting {
 	int device;

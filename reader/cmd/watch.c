@@ -4,9 +4,9 @@
 
 #include "cmd/query.h"
 #include "cmd/session.h"
-#include "live/device.h"
-#include "live/live.h"
 #include "print/printer.h"
+#include "record/live.h"
+#include "target/device.h"
 
 /* An operation's line is printed once the kernel has been quiet for this long. */
 #define QUIET_MS 100

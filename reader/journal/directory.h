@@ -8,7 +8,7 @@
 
 #include <limits.h>
 
-#include "util.h"
+#include "model/util.h"
 
 #define BOOT_ID_LEN 32
 

@@ -5,7 +5,7 @@
 
 #include <xxhash.h>
 
-#include "event.h"
+#include "model/event.h"
 
 #define FILE_MAGIC     "TEXTPOKE"
 #define FORMAT_VERSION 1

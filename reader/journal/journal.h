@@ -3,7 +3,7 @@
 #ifndef JOURNAL_JOURNAL_H
 #define JOURNAL_JOURNAL_H
 
-#include "event.h"
+#include "model/event.h"
 
 #define JOURNAL_DEFAULT_FILE "textpoke.journal"
 #define JOURNAL_DEFAULT_DIR  "/var/lib/textpoke"

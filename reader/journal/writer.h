@@ -3,7 +3,7 @@
 #ifndef JOURNAL_WRITER_H
 #define JOURNAL_WRITER_H
 
-#include "event.h"
+#include "model/event.h"
 
 struct extent;
 struct writer;

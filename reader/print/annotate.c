@@ -3,8 +3,8 @@
 
 #include "print/annotate.h"
 #include "print/json.h"
-#include "print/operation.h"
-#include "print/when.h"
+#include "query/operation.h"
+#include "query/when.h"
 
 #define INSN_COLUMN   11
 #define AUTHOR_COLUMN 50

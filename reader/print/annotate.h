@@ -3,9 +3,9 @@
 #ifndef PRINT_ANNOTATE_H
 #define PRINT_ANNOTATE_H
 
-#include "history/blame.h"
-#include "history/timeline.h"
+#include "journal/timeline.h"
 #include "print/disasm.h"
+#include "query/blame.h"
 
 struct annotation {
 	const struct blame *blame;

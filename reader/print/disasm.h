@@ -3,7 +3,7 @@
 #ifndef PRINT_DISASM_H
 #define PRINT_DISASM_H
 
-#include "arch.h"
+#include "model/arch.h"
 #include "print/text.h"
 
 struct disasm;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "print/json.h"
-#include "print/when.h"
+#include "query/when.h"
 
 void json_begin(struct text *text, const char *type)
 {

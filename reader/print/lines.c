@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "print/compare.h"
 #include "print/lines.h"
-#include "print/when.h"
+#include "query/when.h"
 
 #define NOTABLE_SIZE (16U << 10) /* for the code of a new region */
 

@@ -4,7 +4,7 @@
 #define PRINT_LINES_H
 
 #include "print/disasm.h"
-#include "print/operation.h"
+#include "query/operation.h"
 
 void put_operation_line(struct text *text, const struct operation *operation);
 void put_loss_line(struct text *text, const struct state *state, const struct event *event);

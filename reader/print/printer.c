@@ -5,7 +5,7 @@
 #include "print/lines.h"
 #include "print/printer.h"
 #include "print/stat.h"
-#include "print/when.h"
+#include "query/when.h"
 
 #define WRITE_SIZE (64U << 10)
 

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "print/filter.h"
+#include "query/filter.h"
 
 struct printer;
 struct stats;

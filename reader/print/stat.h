@@ -3,7 +3,7 @@
 #ifndef PRINT_STAT_H
 #define PRINT_STAT_H
 
-#include "print/operation.h"
+#include "query/operation.h"
 
 struct stats;
 

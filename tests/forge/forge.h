@@ -3,7 +3,7 @@
 #ifndef FORGE_FORGE_H
 #define FORGE_FORGE_H
 
-#include "event.h"
+#include "model/event.h"
 
 struct forge_options {
 	struct identity identity;

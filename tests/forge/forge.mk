@@ -4,7 +4,7 @@
 UNIT_SOURCES += $(addprefix tests/forge/,forge.c merging.c reading.c view.c)
 
 host-tools: $(O)/host-tools/preserved
-$(O)/host-tools/preserved: $(call objects,tests/forge/preserved.c tests/forge/reading.c reader/util.c)
+$(O)/host-tools/preserved: $(call objects,tests/forge/preserved.c tests/forge/reading.c reader/model/util.c)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "perfdata/merge.h"
+#include "export/perfdata/merge.h"
 #include "forge/merging.h"
 
 int merge_files(const char *in, const char *out)

@@ -3,9 +3,9 @@
 #ifndef FORGE_MERGING_H
 #define FORGE_MERGING_H
 
-#include "history/replay.h"
 #include "forge/forge.h"
 #include "forge/view.h"
+#include "journal/replay.h"
 #include "synth/synth.h"
 #include "unit/trace.h"
 #include "unit/unit.h"

@@ -5,7 +5,7 @@
 
 #include <linux/perf_event.h>
 
-#include "util.h"
+#include "model/util.h"
 
 struct item {
 	const u8 *bytes;

@@ -4,7 +4,7 @@
 #define FORGE_VIEW_H
 
 #include "forge/reading.h"
-#include "history/state.h"
+#include "model/state.h"
 
 /* perf's view of a kernel that is laid out as synth's. */
 struct view;

@@ -11,9 +11,9 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "history/image.h"
-#include "history/replay.h"
+#include "export/image.h"
 #include "journal/decoder.h"
+#include "journal/replay.h"
 
 #define INPUT_MAX (1U << 20)
 

@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "perfdata/files.h"
-#include "perfdata/merge.h"
+#include "export/perfdata/files.h"
+#include "export/perfdata/merge.h"
 
 #define TEXT UINT64_C(0xffffffff81000000)
 #define OOL  UINT64_C(0xffffffffc0000000)

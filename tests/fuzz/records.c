@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "live/translate.h"
+#include "record/translate.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 
-#include "util.h"
+#include "model/util.h"
 
 #define TEXTPOKE_COMPAT_H
 

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "kernel.h"
-#include "live/rings.h"
 #include "stream.h"
 #include "synth/random.h"
+#include "target/rings.h"
 
 #define RECORDS	 40000 /* from each CPU */
 #define BODY_MAX 3000

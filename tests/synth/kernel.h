@@ -3,7 +3,7 @@
 #ifndef SYNTH_KERNEL_H
 #define SYNTH_KERNEL_H
 
-#include "event.h"
+#include "model/event.h"
 
 /* An instruction that is either a nop or a branch. */
 struct toggle {

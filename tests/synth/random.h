@@ -5,7 +5,7 @@
 
 #include <xxhash.h>
 
-#include "util.h"
+#include "model/util.h"
 
 static inline u64 random_next(u64 *seed)
 {

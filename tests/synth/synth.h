@@ -3,7 +3,7 @@
 #ifndef SYNTH_SYNTH_H
 #define SYNTH_SYNTH_H
 
-#include "history/store.h"
+#include "journal/store.h"
 
 /* Where and when.  All code outside the kernel's own lies in the module area. */
 #define SYNTH_TEXT	   UINT64_C(0xffffffff81000000)

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "history/timeline.h"
 #include "journal/decoder.h"
 #include "journal/journal.h"
+#include "journal/timeline.h"
 #include "synth/synth.h"
 #include "trace.h"
 #include "unit.h"

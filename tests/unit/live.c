@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "live/resync.h"
-#include "live/translate.h"
+#include "record/resync.h"
+#include "record/translate.h"
 #include "unit.h"
 
 #define POOL  UINT64_C(0xffffffffc0000000)

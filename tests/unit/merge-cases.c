@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "journal/writer.h"
-#include "perfdata/merge.h"
+#include "export/perfdata/merge.h"
 #include "forge/merging.h"
+#include "journal/writer.h"
 
 /* The journal runs from 0 to END, and most recordings from FIRST to LAST. */
 #define AT(ms) (SYNTH_START + (ms) * NSEC_PER_MSEC)

@@ -3,9 +3,9 @@
 #include <dirent.h>
 #include <stdlib.h>
 
-#include "journal/writer.h"
-#include "perfdata/merge.h"
+#include "export/perfdata/merge.h"
 #include "forge/merging.h"
+#include "journal/writer.h"
 
 #define QUIET (10 * NSEC_PER_MSEC) /* less than the pause between operations */
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "history/replay.h"
+#include "journal/replay.h"
 #include "synth/synth.h"
 #include "trace.h"
 #include "unit.h"

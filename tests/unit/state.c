@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
-#include "history/state.h"
+#include "model/state.h"
 #include "unit.h"
 
 #define TEXT   UINT64_C(0xffffffff81000000)

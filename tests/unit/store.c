@@ -11,8 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "history/replay.h"
 #include "journal/directory.h"
+#include "journal/replay.h"
 #include "synth/synth.h"
 #include "trace.h"
 #include "unit.h"

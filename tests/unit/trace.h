@@ -3,7 +3,7 @@
 #ifndef UNIT_TRACE_H
 #define UNIT_TRACE_H
 
-#include "event.h"
+#include "model/event.h"
 
 /* A poke, a symbol, or any other event. */
 struct atom {

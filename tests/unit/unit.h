@@ -12,8 +12,8 @@
 #ifndef UNIT_H
 #define UNIT_H
 
+#include "model/util.h"
 #include "synth/random.h"
-#include "util.h"
 
 /* Check has an obsolete macro of the same name as ours. */
 #pragma push_macro("fail")

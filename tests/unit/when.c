@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "print/when.h"
+#include "query/when.h"
 #include "unit.h"
 
 #define S	((s64)NSEC_PER_SEC)

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <libelf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "export/image.h"
+
+#define SECTIONS_MAX 60000U /* short of where ELF's own fields run out */
+
+/* Known pages in a row, all of one owner.  The first is section 1, and so on. */
+struct run {
+	u64 addr, size;
+	const struct region *owner; /* the kernel, a module, or NULL */
+};
+
+typedef VECTOR(char) string_table;
+
+struct image {
+	const struct state *state;
+	const struct identity *identity;
+	Elf *elf;
+	VECTOR(struct run) runs;
+	VECTOR(Elf64_Sym) locals, globals;
+	string_table names, section_names;
+	struct {
+		Elf64_Nhdr header;
+		char owner[4];
+		u8 id[20];
+	} note;
+};
+
+static int fail_elf(void)
+{
+	int err = errno;
+
+	if (err == ENOSPC || err == EDQUOT || err == EFBIG)
+		return fail(err, "%s", strerror(err));
+	return fail(EIO, "%s", elf_errmsg(-1));
+}
+
+static int add_string(string_table *table, const char *string, u32 *offset)
+{
+	size_t size = strlen(string) + 1;
+
+	if (vector_reserve(table, size))
+		return -ENOMEM;
+	*offset = table->count;
+	memcpy(table->items + table->count, string, size);
+	table->count += size;
+	return 0;
+}
+
+static bool owns(const struct region *region, u64 page)
+{
+	return (region->kind == TEXTPOKE_KIND_KERNEL || is_module(region)) &&
+	       region->addr + region->size > page;
+}
+
+static int find_runs(struct image *image)
+{
+	size_t count, next = 0;
+	const struct region *list = regions_list(image->state->regions, &count);
+	struct run *run = NULL;
+
+	for (u64 page = 0; memory_next_page(image->state->memory, &page);) {
+		const struct region *owner;
+
+		while (next < count && !owns(&list[next], page))
+			next++;
+		owner = next < count && list[next].addr <= page + MEMORY_PAGE - 1 ? &list[next] :
+										    NULL;
+		if (!run || run->addr + run->size != page || run->owner != owner) {
+			if (image->runs.count == SECTIONS_MAX)
+				return fail(E2BIG, "the code is in more than %u pieces",
+					    SECTIONS_MAX);
+			if (vector_push(&image->runs, (struct run){ page, 0, owner }))
+				return -ENOMEM;
+			run = &image->runs.items[image->runs.count - 1];
+		}
+		run->size += MEMORY_PAGE;
+		if (__builtin_add_overflow(page, MEMORY_PAGE, &page))
+			break;
+	}
+	return run ? 0 : fail(ENODATA, "the journal holds no code");
+}
+
+static int add_section(struct image *image, const char *name, Elf64_Shdr header, Elf_Scn **section)
+{
+	Elf64_Shdr *slot;
+
+	*section = elf_newscn(image->elf);
+	slot = *section ? elf64_getshdr(*section) : NULL;
+	if (!slot)
+		return fail_elf();
+	*slot = header;
+	return add_string(&image->section_names, name, &slot->sh_name);
+}
+
+/* The bytes are not copied. */
+static int add_data(Elf_Scn *section, const void *bytes, size_t size, Elf_Type type, size_t align)
+{
+	Elf_Data *data = elf_newdata(section);
+
+	if (!data)
+		return fail_elf();
+	data->d_buf = (void *)bytes;
+	data->d_size = size;
+	data->d_type = type;
+	data->d_align = align;
+	return 0;
+}
+
+/* perf takes ".text" for the kernel's own map, and makes a map of each other section. */
+static void name_run(const struct image *image, const struct run *run, char name[PLACE_MAX])
+{
+	const struct region *owner = run->owner;
+
+	if (image->identity->stext - run->addr < run->size)
+		snprintf(name, PLACE_MAX, ".text");
+	else if (!owner || owner->kind == TEXTPOKE_KIND_KERNEL || owner->addr < run->addr)
+		snprintf(name, PLACE_MAX, ".text.%" PRIx64, run->addr);
+	else
+		snprintf(name, PLACE_MAX, "%s.text.%s",
+			 owner->kind == TEXTPOKE_KIND_MODULE_INIT ? ".init" : "", owner->name);
+}
+
+static int add_code(struct image *image, const struct run *run)
+{
+	const struct memory *memory = image->state->memory;
+	Elf64_Shdr header = {
+		.sh_type = SHT_PROGBITS,
+		.sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+		.sh_addr = run->addr,
+	};
+	char name[PLACE_MAX];
+	Elf_Scn *section;
+	int err;
+
+	name_run(image, run, name);
+	err = add_section(image, name, header, &section);
+	for (u64 done = 0, size; done < run->size && !err; done += size) {
+		const u8 *bytes = memory_span(memory, run->addr + done, run->size - done, &size);
+
+		err = add_data(section, bytes, size, ELF_T_BYTE, MEMORY_PAGE);
+	}
+	return err;
+}
+
+static int add_build_id(struct image *image)
+{
+	Elf64_Shdr header = { .sh_type = SHT_NOTE };
+	size_t size = hex_parse(image->note.id, sizeof(image->note.id), image->identity->build_id);
+	Elf_Scn *section;
+
+	if (!size)
+		return 0;
+	image->note.header = (Elf64_Nhdr){ sizeof(ELF_NOTE_GNU), size, NT_GNU_BUILD_ID };
+	memcpy(image->note.owner, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU));
+	return add_section(image, ".note.gnu.build-id", header, &section) ?:
+		       add_data(section, &image->note,
+				sizeof(image->note) - sizeof(image->note.id) + roundup(size, 4),
+				ELF_T_BYTE, 4);
+}
+
+static int compare_to_run(const void *key, const void *member)
+{
+	const struct run *run = member;
+	u64 addr = *(const u64 *)key;
+
+	return addr < run->addr ? -1 : addr - run->addr >= run->size;
+}
+
+/* What lies outside the code is absolute: perf looks for _text, which on arm64 does. */
+static int gather_symbol(const struct definition *definition, void *context)
+{
+	struct image *image = context;
+	const struct run *run = bsearch(&definition->addr, image->runs.items, image->runs.count,
+					sizeof(*run), compare_to_run);
+	bool global = definition->type >= 'A' && definition->type <= 'Z';
+	bool function = run && is_code_symbol(definition->type);
+	Elf64_Sym symbol = {
+		.st_info = ELF64_ST_INFO(global ? STB_GLOBAL : STB_LOCAL,
+					 function ? STT_FUNC : STT_NOTYPE),
+		.st_shndx = run ? run - image->runs.items + 1 : SHN_ABS,
+		.st_value = definition->addr,
+		.st_size = run ? definition->size : 0,
+	};
+
+	if (add_string(&image->names, definition->name, &symbol.st_name))
+		return -ENOMEM;
+	return global ? vector_push(&image->globals, symbol) : vector_push(&image->locals, symbol);
+}
+
+static int add_strings(struct image *image, const char *name, const string_table *table, u32 *index)
+{
+	Elf_Scn *section;
+	int err = add_section(image, name, (Elf64_Shdr){ .sh_type = SHT_STRTAB }, &section);
+
+	if (err)
+		return err;
+	*index = elf_ndxscn(section);
+	return add_data(section, table->items, table->count, ELF_T_BYTE, 1);
+}
+
+static int add_symbols(struct image *image)
+{
+	Elf64_Shdr header = { .sh_type = SHT_SYMTAB, .sh_entsize = sizeof(Elf64_Sym) };
+	Elf_Scn *section;
+	int err = vector_push(&image->names, '\0') ?: vector_push(&image->locals, (Elf64_Sym){ 0 });
+
+	if (!err)
+		err = state_each_definition(image->state, gather_symbol, image);
+	if (!err)
+		err = add_strings(image, ".strtab", &image->names, &header.sh_link);
+	header.sh_info = image->locals.count;
+	if (!err)
+		err = add_section(image, ".symtab", header, &section);
+	if (!err)
+		err = add_data(section, image->locals.items,
+			       image->locals.count * sizeof(Elf64_Sym), ELF_T_SYM, 8);
+	if (!err && image->globals.count)
+		err = add_data(section, image->globals.items,
+			       image->globals.count * sizeof(Elf64_Sym), ELF_T_SYM, 8);
+	return err;
+}
+
+/* libelf must place the sections before the segments can say where they are. */
+static int add_segments(struct image *image)
+{
+	Elf64_Phdr *segments = elf64_newphdr(image->elf, image->runs.count);
+
+	if (!segments || elf_update(image->elf, ELF_C_NULL) < 0)
+		return fail_elf();
+	for (size_t i = 0; i < image->runs.count; i++) {
+		const Elf64_Shdr *section = elf64_getshdr(elf_getscn(image->elf, i + 1));
+
+		segments[i] = (Elf64_Phdr){
+			.p_type = PT_LOAD,
+			.p_flags = PF_R | PF_X,
+			.p_offset = section->sh_offset,
+			.p_vaddr = section->sh_addr,
+			.p_paddr = section->sh_addr,
+			.p_filesz = section->sh_size,
+			.p_memsz = section->sh_size,
+			.p_align = MEMORY_PAGE,
+		};
+	}
+	return 0;
+}
+
+static int build(struct image *image)
+{
+	Elf64_Ehdr *header = elf64_newehdr(image->elf);
+	u32 names_index = 0;
+	int err;
+
+	if (!header)
+		return fail_elf();
+	err = vector_push(&image->section_names, '\0') ?: find_runs(image);
+	vector_for_each(run, &image->runs)
+		err = err ?: add_code(image, run);
+	if (!err)
+		err = add_build_id(image) ?: add_symbols(image);
+	if (!err)
+		err = add_strings(image, ".shstrtab", &image->section_names, &names_index);
+	if (err)
+		return err;
+	header->e_ident[EI_DATA] = ELFDATA2LSB;
+	header->e_type = ET_EXEC;
+	header->e_machine = image->identity->machine;
+	header->e_version = EV_CURRENT;
+	header->e_entry = image->identity->stext;
+	header->e_shstrndx = names_index;
+	return add_segments(image);
+}
+
+int image_write(const struct state *state, const struct identity *identity, int fd)
+{
+	struct image image = { .state = state, .identity = identity };
+	int err;
+
+	errno = 0;
+	elf_version(EV_CURRENT);
+	image.elf = elf_begin(fd, ELF_C_WRITE, NULL);
+	err = image.elf ? build(&image) : fail_elf();
+	if (!err && elf_update(image.elf, ELF_C_WRITE) < 0)
+		err = fail_elf();
+	elf_end(image.elf);
+	free(image.runs.items);
+	free(image.locals.items);
+	free(image.globals.items);
+	free(image.names.items);
+	free(image.section_names.items);
+	return err;
+}

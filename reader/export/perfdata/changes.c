@@ -1,0 +1,442 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "export/perfdata/changes.h"
+
+/* How long before its first record perf may have copied the kernel's code. */
+#define COPY_TIME (60 * NSEC_PER_SEC)
+
+struct gatherer {
+	struct changes *changes;
+	const struct clock *clock;
+	struct regions *live; /* once begun; an id is the index of a life */
+	function_list early;  /* those of init text, which come before its region */
+	u64 time, op;
+	size_t gap; /* the next to report */
+	bool in_baseline, past_baseline;
+};
+
+static int compare_sites(const void *a, const void *b)
+{
+	return COMPARE(((const struct stale_site *)a)->addr, ((const struct stale_site *)b)->addr);
+}
+
+void sites_fold(struct changes *changes)
+{
+	struct stale_site *last = changes->sites.items;
+
+	if (!changes->sites.count)
+		return;
+	vector_sort(&changes->sites, compare_sites);
+	for (struct stale_site *site = last + 1; site < changes->sites.items + changes->sites.count;
+	     site++) {
+		if (site->addr != last->addr) {
+			*++last = *site;
+			continue;
+		}
+		last->sum ^= site->sum;
+		last->len = MAX(last->len, site->len);
+		last->is_needed |= site->is_needed;
+	}
+	changes->sites.count = last + 1 - changes->sites.items;
+}
+
+/* A long history changes the same sites over and over. */
+int sites_add(struct changes *changes, const struct stale_site *site)
+{
+	int err = 0;
+
+	if (changes->sites.count == changes->sites.room) {
+		sites_fold(changes);
+		err = vector_reserve(&changes->sites, changes->sites.count + 1024);
+	}
+	return err ?: vector_push(&changes->sites, *site);
+}
+
+static bool in_kernel(const struct regions *regions, u64 addr)
+{
+	const struct region *region = regions_find(regions, addr);
+
+	return region && region->kind == TEXTPOKE_KIND_KERNEL;
+}
+
+static int poke_before(struct gatherer *gatherer, const struct poke *poke)
+{
+	struct changes *changes = gatherer->changes;
+	struct stale_site site = { .addr = poke->addr, .len = poke->len };
+	u64 stext = changes->identity.stext;
+	int err = 0;
+
+	if (poke->old) {
+		site.sum = XXH64(poke->old, poke->len, 0) ^ XXH64(poke->new, poke->len, 0);
+		site.is_needed = changes->first - gatherer->time < COPY_TIME;
+		err = sites_add(changes, &site);
+	} else if (stext - poke->addr >= poke->len &&
+		   in_kernel(changes->start.regions, poke->addr)) {
+		return 0; /* perf has the kernel's own text, and it is large */
+	}
+	return err ?: memory_write(changes->start.memory, poke->addr, poke->new, poke->len);
+}
+
+static int take_before(struct gatherer *gatherer, const struct event *event)
+{
+	int err = 0;
+
+	if (event->type == EVENT_SYMBOLS && !*event->symbols.module)
+		return 0;
+	if (event->type != EVENT_POKES)
+		return state_apply(&gatherer->changes->start, event);
+	for (size_t i = 0; !err && i < event->pokes.count; i++)
+		err = poke_before(gatherer, &event->pokes.items[i]);
+	return err;
+}
+
+static struct life *life_of(const struct gatherer *gatherer, const struct region *live)
+{
+	const struct changes *changes = gatherer->changes;
+
+	return live && live->id < changes->lives.count ? &changes->lives.items[live->id] : NULL;
+}
+
+int lives_add(struct changes *changes, const struct region *region, u64 born)
+{
+	struct life life = { .region = *region, .born = born, .died = UINT64_MAX };
+
+	life.region.id = changes->lives.count;
+	life.region.name =
+		strdup(region->name && *region->name ? region->name : kind_name(region->kind));
+	if (life.region.name && !vector_push(&changes->lives, life))
+		return 0;
+	free((char *)life.region.name);
+	return fail_memory();
+}
+
+static int add_life(struct gatherer *gatherer, const struct region *region, u64 born)
+{
+	struct life *outer = life_of(gatherer, regions_find(gatherer->live, region->addr));
+	struct changes *changes = gatherer->changes;
+	int err;
+
+	if (outer && outer->region.kind == TEXTPOKE_KIND_BPF_JIT)
+		outer->has_inner = true;
+	err = lives_add(changes, region, born);
+	if (err)
+		return err;
+	return regions_add(gatherer->live, &changes->lives.items[changes->lives.count - 1].region);
+}
+
+static bool is_function(const struct symbol *symbol)
+{
+	/* perf takes a name that starts with L0 for a label, and would make no map. */
+	return symbol->type && strchr("tTwW", symbol->type) && strncmp(symbol->name, "L0", 2) != 0;
+}
+
+static int take_symbols(const struct event *event, void *context)
+{
+	for (size_t i = 0; i < event->symbols.count; i++) {
+		struct gatherer *gatherer = context;
+		struct symbol symbol = event->symbols.items[i];
+		struct life *life = life_of(gatherer, regions_find(gatherer->live, symbol.addr));
+		function_list *list =
+			life && is_module(&life->region) ? &life->functions : &gatherer->early;
+
+		if (!*event->symbols.module || !is_function(&symbol))
+			continue;
+		symbol.name = strdup(symbol.name);
+		if (!symbol.name || vector_push(list, symbol)) {
+			free((char *)symbol.name);
+			return fail_memory();
+		}
+	}
+	return 0;
+}
+
+static int begin(struct gatherer *gatherer, u64 at)
+{
+	struct changes *changes = gatherer->changes;
+	size_t count;
+	const struct region *list = regions_list(changes->start.regions, &count);
+	int err = regions_open(&gatherer->live);
+
+	for (size_t i = 0; !err && i < count; i++)
+		err = add_life(gatherer, &list[i], 0);
+	for (size_t i = 0; !err && i < count; i++)
+		if (list[i].kind == TEXTPOKE_KIND_MODULE)
+			err = state_describe_symbols(&changes->start, list[i].name,
+						     &(struct event){ 0 }, take_symbols, gatherer);
+	if (err)
+		return err;
+	return vector_push(&changes->stretches,
+			   (struct stretch){ changes->first, changes->last, at });
+}
+
+static int add_change(struct gatherer *gatherer, struct change change)
+{
+	change.time = MAX(gatherer->time, 1);
+	change.actor = gatherer->changes->actors.count - 1;
+	return vector_push(&gatherer->changes->list, change);
+}
+
+static int add_actor(struct changes *changes, const struct event *event)
+{
+	struct actor actor = { event->task, event->cpu };
+
+	if (changes->actors.count &&
+	    !memcmp(&actor, &changes->actors.items[changes->actors.count - 1], sizeof(actor)))
+		return 0;
+	return vector_push(&changes->actors, actor);
+}
+
+/* Reports the gaps that open by @time. */
+static int add_losses(struct gatherer *gatherer, u64 time)
+{
+	const struct timeline *timeline = gatherer->clock->timeline;
+	struct changes *changes = gatherer->changes;
+	int err = 0;
+
+	for (; !err && gatherer->gap < timeline->gaps.count; gatherer->gap++) {
+		const struct gap *gap = &timeline->gaps.items[gatherer->gap];
+		u64 since = clock_convert(gatherer->clock, gap->since);
+
+		if (since > time)
+			break;
+		if (gap->until != UINT64_MAX &&
+		    clock_convert(gatherer->clock, gap->until) < changes->first)
+			continue;
+		gatherer->time = MAX(gatherer->time, MAX(since, changes->first));
+		err = add_actor(changes, &(struct event){ 0 });
+		if (!err)
+			err = add_change(gatherer, (struct change){ .type = CHANGE_LOSS,
+								    .value = MAX(gap->count, 1) });
+	}
+	return err;
+}
+
+/* Code that no region claims, such as the thunks that come with a module. */
+static int add_unnamed_birth(struct gatherer *gatherer, const char *pool, const struct poke *poke)
+{
+	struct changes *changes = gatherer->changes;
+	struct change birth = { .type = CHANGE_BIRTH, .value = changes->lives.count };
+	int err =
+		lives_add(changes, &(struct region){ poke->addr, poke->len, KIND_UNNAMED, 0, pool },
+			  MAX(gatherer->time, 1));
+
+	if (err)
+		return err;
+	changes->lives.items[birth.value].is_filled = true;
+	return add_change(gatherer, birth);
+}
+
+static int take_poke(struct gatherer *gatherer, const struct poke *poke)
+{
+	struct changes *changes = gatherer->changes;
+	struct change change = { .addr = poke->addr,
+				 .value = changes->bytes.count,
+				 .type = poke->old ? CHANGE_POKE : CHANGE_FRESH,
+				 .len = poke->len };
+	size_t old_len = poke->old ? poke->len : 0;
+	int err = 0;
+
+	if (!poke->old) {
+		struct life *life = life_of(gatherer, regions_find(gatherer->live, poke->addr));
+
+		if (life && life->region.kind == TEXTPOKE_KIND_KERNEL)
+			return 0;
+		if (life && life->born && life->region.addr == poke->addr &&
+		    changes->list.items[changes->list.count - 1].type == CHANGE_BIRTH)
+			life->is_filled = true;
+		if (life && life->region.kind == TEXTPOKE_KIND_POOL &&
+		    !is_filler(poke->new, poke->len))
+			err = add_unnamed_birth(gatherer, life->region.name, poke);
+	}
+	err = err ?: vector_reserve(&changes->bytes, old_len + poke->len);
+	if (err || !poke->len)
+		return err;
+	memcpy(changes->bytes.items + change.value, poke->old ?: poke->new, old_len);
+	memcpy(changes->bytes.items + change.value + old_len, poke->new, poke->len);
+	changes->bytes.count += old_len + poke->len;
+	return add_change(gatherer, change);
+}
+
+static int take_death(struct gatherer *gatherer, const struct region *region)
+{
+	struct life *life = life_of(gatherer, regions_get(gatherer->live, region));
+
+	if (!life || region->kind == TEXTPOKE_KIND_KERNEL)
+		return 0;
+	life->died = gatherer->time;
+	regions_del(gatherer->live, &life->region);
+	return add_change(gatherer,
+			  (struct change){ .type = CHANGE_DEATH, .value = life->region.id });
+}
+
+static int adopt_functions(function_list *early, struct life *life)
+{
+	int err = vector_reserve(&life->functions, early->count);
+	size_t left = 0;
+
+	if (err)
+		return err;
+	vector_for_each(function, early) {
+		if (function->addr - life->region.addr < life->region.size)
+			life->functions.items[life->functions.count++] = *function;
+		else
+			early->items[left++] = *function;
+	}
+	early->count = left;
+	return 0;
+}
+
+static int take_birth(struct gatherer *gatherer, const struct region *region)
+{
+	struct change change = { .type = CHANGE_BIRTH, .value = gatherer->changes->lives.count };
+	int err;
+
+	if (region->kind == TEXTPOKE_KIND_KERNEL)
+		return 0;
+	err = take_death(gatherer, region) ?: add_life(gatherer, region, MAX(gatherer->time, 1));
+	if (!err && region->kind == TEXTPOKE_KIND_MODULE_INIT)
+		err = adopt_functions(&gatherer->early,
+				      &gatherer->changes->lives.items[change.value]);
+	return err ?: add_change(gatherer, change);
+}
+
+/* An operation that is not the newest overlaps it, so no stretch lies between them. */
+static int end_stretch(struct gatherer *gatherer, const struct event *event)
+{
+	struct changes *changes = gatherer->changes;
+	struct stretch *last = &changes->stretches.items[changes->stretches.count - 1];
+	struct stretch next = { gatherer->time + 1, changes->last, event->time };
+	bool goes_on = changes->stretches.count > 1 && event->op && event->op <= gatherer->op;
+
+	gatherer->op = MAX(gatherer->op, event->op);
+	if (goes_on) {
+		*last = next;
+		return 0;
+	}
+	last->last = gatherer->time - 1;
+	last->at = event->time - 1;
+	return vector_push(&changes->stretches, next);
+}
+
+static int take_within(struct gatherer *gatherer, const struct event *event)
+{
+	int err;
+
+	if (event->type == EVENT_SYMBOLS)
+		return take_symbols(event, gatherer);
+	if (event->type != EVENT_POKES && event->type != EVENT_REGION_ADD &&
+	    event->type != EVENT_REGION_DEL)
+		return 0;
+	err = add_actor(gatherer->changes, event) ?: end_stretch(gatherer, event);
+	if (err)
+		return err;
+	if (event->type == EVENT_REGION_ADD)
+		return take_birth(gatherer, &event->region);
+	if (event->type == EVENT_REGION_DEL)
+		return take_death(gatherer, &event->region);
+	for (size_t i = 0; !err && i < event->pokes.count; i++)
+		err = take_poke(gatherer, &event->pokes.items[i]);
+	return err;
+}
+
+/* After damage, a second baseline replaces all that was known. */
+static int start_afresh(struct gatherer *gatherer)
+{
+	struct changes *changes = gatherer->changes;
+	int err;
+
+	if (!gatherer->live) {
+		state_free(&changes->start);
+		changes->sites.count = 0;
+		return state_init(&changes->start, STATE_MEMORY | STATE_SYMBOLS);
+	}
+	err = add_actor(changes, &(struct event){ 0 });
+	vector_for_each(life, &changes->lives)
+		if (!err && life->died == UINT64_MAX)
+			err = take_death(gatherer, &life->region);
+	return err;
+}
+
+/* Returns 1 at the first event that is too late. */
+static int take(struct gatherer *gatherer, const struct event *event)
+{
+	struct changes *changes = gatherer->changes;
+	u64 time = MAX(gatherer->time, clock_convert(gatherer->clock, event->time));
+	bool afresh = event->baseline && !gatherer->in_baseline && gatherer->past_baseline;
+	int err = 0;
+
+	gatherer->in_baseline = event->baseline;
+	gatherer->past_baseline |= !event->baseline;
+	if (gatherer->past_baseline && time > changes->last)
+		return 1;
+	if (!gatherer->live && gatherer->past_baseline && time >= changes->first)
+		err = begin(gatherer, event->time);
+	if (!err && gatherer->live)
+		err = add_losses(gatherer, time);
+	gatherer->time = time;
+	if (!err && afresh)
+		err = start_afresh(gatherer);
+	if (err)
+		return err;
+	return gatherer->live ? take_within(gatherer, event) : take_before(gatherer, event);
+}
+
+/* Going backwards leaves in each byte what the first change to it found there. */
+static int recall_sites(struct changes *changes)
+{
+	int err = 0;
+
+	for (size_t i = changes->list.count; !err && i--;) {
+		const struct change *change = &changes->list.items[i];
+
+		if (change->type == CHANGE_POKE && in_kernel(changes->start.regions, change->addr))
+			err = memory_write(changes->start.memory, change->addr,
+					   changes->bytes.items + change->value, change->len);
+	}
+	return err;
+}
+
+static void free_functions(function_list *list)
+{
+	vector_for_each(function, list)
+		free((char *)function->name);
+	free(list->items);
+}
+
+int changes_gather(struct changes *changes, struct source *source, const struct clock *clock,
+		   u64 first, u64 last)
+{
+	struct gatherer gatherer = { .changes = changes, .clock = clock };
+	struct event event;
+	int err;
+
+	*changes = (struct changes){ .identity = source->identity, .first = first, .last = last };
+	err = state_init(&changes->start, STATE_MEMORY | STATE_SYMBOLS);
+	while (!err && (err = source->next(source, &event)) > 0)
+		err = take(&gatherer, &event);
+	if (err >= 0)
+		err = gatherer.live ? 0 : begin(&gatherer, changes->start.time);
+	if (!err)
+		err = add_losses(&gatherer, last) ?: recall_sites(changes);
+	regions_close(gatherer.live);
+	free_functions(&gatherer.early);
+	return err;
+}
+
+void changes_free(struct changes *changes)
+{
+	vector_for_each(life, &changes->lives) {
+		free_functions(&life->functions);
+		free((char *)life->region.name);
+	}
+	state_free(&changes->start);
+	free(changes->lives.items);
+	free(changes->list.items);
+	free(changes->actors.items);
+	free(changes->bytes.items);
+	free(changes->sites.items);
+	free(changes->stretches.items);
+	*changes = (struct changes){ 0 };
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Where each event of a recording puts the time in its records. */
+#ifndef EXPORT_PERFDATA_LAYOUT_H
+#define EXPORT_PERFDATA_LAYOUT_H
+
+#include "export/perfdata/format.h"
+
+#define TRAILER_MAX 48
+
+struct event_id {
+	u64 id;
+	u64 sample_type;
+};
+
+struct layout {
+	size_t nr_events;
+	struct perf_event_attr first; /* the event that a record with id 0 belongs to */
+	bool mixed;		      /* the events differ, so a record's id matters */
+	bool overwrite;		      /* some event kept only its latest records */
+	bool sorted;
+	VECTOR(struct event_id) ids;
+};
+
+/* Takes an attribute of any size, and its unaligned ids. */
+int layout_add(struct layout *layout, const void *attr, size_t size, const u8 *ids, size_t count);
+
+/* Whether records that end in the first event's trailer have a time. */
+bool layout_is_timed(const struct layout *layout);
+
+/* The time of a record from the kernel, or 0 if it has none. */
+u64 layout_time(struct layout *layout, const struct record *record);
+
+/* Fills in a trailer with id 0, and returns its size. */
+size_t layout_trailer(const struct layout *layout, u64 time, u32 pid, u32 tid, u32 cpu,
+		      u8 trailer[TRAILER_MAX]);
+
+#endif

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Within this file, a failure is -1 with errno set. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "export/perfdata/files.h"
+#include "export/perfdata/output.h"
+
+/* Copies a range of the recording, with the trims that fall in it. */
+static int copy_input(const struct additions *additions, u64 offset, u64 end, int fd)
+{
+	int in = fileno(additions->recording->file);
+
+	vector_for_each(trim, &additions->trims) {
+		u64 field = trim->offset + offsetof(struct mmap_record, len);
+
+		if (field < offset || field >= end)
+			continue;
+		if (copy_range(in, offset, field - offset, fd) ||
+		    write_bytes(fd, &trim->len, sizeof(trim->len)))
+			return -1;
+		offset = field + sizeof(trim->len);
+	}
+	return copy_range(in, offset, end - offset, fd);
+}
+
+static int write_spliced(const struct additions *additions, u64 offset, u64 end, int fd)
+{
+	vector_for_each(insertion, &additions->insertions) {
+		if (copy_input(additions, offset, insertion->offset, fd) ||
+		    copy_range(fileno(additions->file), insertion->records.offset,
+			       insertion->records.size, fd))
+			return -1;
+		offset = insertion->offset;
+	}
+	return copy_input(additions, offset, end, fd);
+}
+
+static int put_at(int fd, const void *bytes, size_t len, u64 offset)
+{
+	return lseek(fd, offset, SEEK_SET) < 0 ? -1 : write_bytes(fd, bytes, len);
+}
+
+/* Where the recording's byte at @offset ends up.  Quick if @progress's offsets only grow. */
+struct progress {
+	size_t passed;
+	u64 shift;
+};
+
+static u64 moved(const struct additions *additions, struct progress *progress, u64 offset)
+{
+	const struct insertion *insertions = additions->insertions.items;
+
+	if (progress->passed && insertions[progress->passed - 1].offset > offset)
+		*progress = (struct progress){ 0 };
+	for (; progress->passed < additions->insertions.count &&
+	       insertions[progress->passed].offset <= offset;
+	     progress->passed++)
+		progress->shift += insertions[progress->passed].records.size;
+	return offset + progress->shift;
+}
+
+/* With a stale index, perf finds no trace at an entry's offset, and may say nothing. */
+static int mend_aux_index(const struct additions *additions, int fd)
+{
+	struct section index = additions->recording->features[FEATURE_AUXTRACE], *entries;
+	struct progress progress = { 0 };
+	u8 *bytes;
+	int err;
+
+	if (index.size < sizeof(u64))
+		return 0;
+	err = recording_read(additions->recording, index, &bytes);
+	if (!err) {
+		entries = (void *)(bytes + sizeof(u64));
+		for (u64 i = 0; i < (index.size - sizeof(u64)) / sizeof(*entries); i++)
+			entries[i].offset = moved(additions, &progress, entries[i].offset);
+		err = put_at(fd, bytes, index.size, moved(additions, &progress, index.offset));
+	}
+	free(bytes);
+	return err ? -1 : 0;
+}
+
+static int write_file(const struct additions *additions, int fd)
+{
+	const struct recording *recording = additions->recording;
+	struct perf_header header = recording->header;
+	struct section table[FEATURES];
+	struct progress progress = { 0 };
+	size_t count = 0;
+
+	/* Only a hint, with which ext4 writes a sixth faster. */
+	(void)!fallocate(fd, 0, 0, recording->size + additions->size);
+	if (write_spliced(additions, 0, recording->size, fd))
+		return -1;
+	if (recording->is_pipe)
+		return 0;
+	header.data.size += additions->size;
+	for (unsigned int feature = 0; feature < FEATURES; feature++) {
+		if (has_feature(&header, feature)) {
+			table[count] = recording->features[feature];
+			table[count].offset = moved(additions, &progress, table[count].offset);
+			count++;
+		}
+	}
+	if (put_at(fd, &header, sizeof(header), 0) ||
+	    put_at(fd, table, count * sizeof(*table), header.data.offset + header.data.size))
+		return -1;
+	return mend_aux_index(additions, fd);
+}
+
+/* A record whose body is @head, then a section of the recording. */
+static int stream_record(const struct recording *recording, u32 type, const void *head, size_t size,
+			 struct section rest, int fd)
+{
+	struct record record = { type, 0, sizeof(record) + size + rest.size };
+
+	if (sizeof(record) + size + rest.size > RECORD_MAX) {
+		errno = E2BIG;
+		return -1;
+	}
+	if (write_bytes(fd, &record, sizeof(record)) || write_bytes(fd, head, size))
+		return -1;
+	return copy_range(fileno(recording->file), rest.offset, rest.size, fd);
+}
+
+static int stream_attrs(const struct recording *recording, int fd)
+{
+	const struct perf_header *header = &recording->header;
+	u32 size = header->attr_size - sizeof(struct section);
+	u8 *attrs;
+	int err = recording_read(recording, header->attrs, &attrs);
+
+	for (u64 i = 0; !err && i < header->attrs.size / header->attr_size; i++) {
+		u8 *attr = attrs + i * header->attr_size;
+
+		memcpy(attr + offsetof(struct perf_event_attr, size), &size, sizeof(size));
+		err = stream_record(recording, RECORD_ATTR, attr, size,
+				    *(const struct section *)(attr + size), fd);
+	}
+	free(attrs);
+	return err ? -1 : 0;
+}
+
+static int stream_tracing_data(const struct recording *recording, struct section data, int fd)
+{
+	const u32 head[2] = { roundup(data.size, sizeof(u64)) };
+	const u64 zeros = 0;
+
+	if (stream_record(recording, RECORD_TRACING_DATA, head, sizeof(head), (struct section){ 0 },
+			  fd) ||
+	    copy_range(fileno(recording->file), data.offset, data.size, fd))
+		return -1;
+	return write_bytes(fd, &zeros, -data.size % sizeof(u64));
+}
+
+/* The features that perf itself sends down a pipe, as far as a record holds them. */
+static int stream_feature(const struct recording *recording, u64 feature, int fd)
+{
+	struct section data = recording->features[feature];
+
+	switch (feature) {
+	case FEATURE_TRACING_DATA:
+		return stream_tracing_data(recording, data, fd);
+	case FEATURE_BUILD_ID:
+	case FEATURE_BRANCH_STACK:
+	case FEATURE_AUXTRACE:
+	case FEATURE_STAT:
+	case FEATURE_CACHE:
+	case FEATURE_DIR_FORMAT:
+	case FEATURE_BPF_BTF:
+	case FEATURE_HYBRID_TOPOLOGY:
+		return 0;
+	}
+	if (!data.size || data.size > RECORD_MAX - sizeof(struct record) - sizeof(feature))
+		return 0;
+	return stream_record(recording, RECORD_FEATURE, &feature, sizeof(feature), data, fd);
+}
+
+static int write_stream(const struct additions *additions, int fd)
+{
+	const struct recording *recording = additions->recording;
+	const u64 header[] = { PERF_MAGIC, PIPE_HEADER_SIZE };
+	struct section data = recording->header.data;
+
+	if (write_bytes(fd, header, sizeof(header)) ||
+	    (!recording->is_pipe && stream_attrs(recording, fd)))
+		return -1;
+	for (unsigned int feature = 1; feature < FEATURES; feature++)
+		if (has_feature(&recording->header, feature) &&
+		    stream_feature(recording, feature, fd))
+			return -1;
+	return write_spliced(additions, data.offset, data.offset + data.size, fd);
+}
+
+int output_stream(const struct additions *additions, int fd, const char *name)
+{
+	if (additions->recording->is_directory)
+		return fail(EISDIR, "%s is a directory, which a pipe cannot carry; name an output",
+			    additions->recording->name);
+	return write_stream(additions, fd) ? fail_errno("cannot write %s", name) : 0;
+}
+
+static int write_and_close(const struct additions *additions, int fd)
+{
+	int err = fd < 0 ? -1 : write_file(additions, fd);
+
+	return fd >= 0 && close(fd) ? -1 : err;
+}
+
+static int write_directory(const struct additions *additions, const char *dir)
+{
+	char path[PATH_MAX + sizeof("/data")];
+
+	snprintf(path, sizeof(path), "%s/data", dir);
+	if (write_and_close(additions, open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)))
+		return -1;
+	return copy_tree(additions->recording->name, dir, "data");
+}
+
+int output_draft(const struct additions *additions, const char *path, bool whole,
+		 char draft[PATH_MAX])
+{
+	bool is_directory = whole && additions->recording->is_directory;
+	int fd, err;
+
+	snprintf(draft, PATH_MAX, "%s-XXXXXX", path);
+	fd = is_directory ? mkdtemp(draft) ? 0 : -1 : mkostemp(draft, O_CLOEXEC);
+	if (fd < 0)
+		return fail_errno("cannot create %s", path);
+	if (!(is_directory ? write_directory(additions, draft) : write_and_close(additions, fd)))
+		return 0;
+	err = fail_errno("cannot write %s", path);
+	remove_tree(draft);
+	return err;
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Goes through the changes and the recording's own KSYMBOLs in order, and adds what is missing. */
+#include <stdlib.h>
+
+#include "export/perfdata/given.h"
+#include "export/perfdata/maps.h"
+
+#define INT3	  0xcc
+#define DELAY_MAX (100 * NSEC_PER_MSEC)
+
+struct planner {
+	struct maps maps;
+	struct changes *changes;
+	const struct ksymbol *ksymbols;
+	size_t nr_ksymbols, next;
+	struct life **waiting; /* for each KSYMBOL, the life that is born but needs it first */
+};
+
+/* Makes the map that the twin left a working one, or else makes our own. */
+static int claim(struct planner *planner, struct life *life, bool is_filled)
+{
+	const struct ksymbol *twin = life->twin;
+	struct maps *maps = &planner->maps;
+	const struct region *map = regions_find(maps->regions, life->region.addr);
+	int err;
+
+	if (twin && twin->holds_bytes && map && map->kind == KIND_FOREIGN &&
+	    map->addr == twin->addr) {
+		struct region foreign = *map;
+
+		regions_del(maps->regions, &foreign);
+		foreign.kind = life->region.kind;
+		foreign.name = life->region.name;
+		err = regions_add(maps->regions, &foreign);
+		is_filled |= twin->has_image;
+	} else {
+		err = maps_create(maps, life);
+	}
+	if (!is_filled)
+		maps_fill(maps, life->region.addr, life_end(life), true);
+	return err;
+}
+
+/* Equal times keep their order only within a round, so ours come a nanosecond later. */
+static int follow_until(struct planner *planner, u64 time)
+{
+	struct additions *additions = planner->maps.additions;
+	int err = 0;
+
+	for (; !err && planner->next < planner->nr_ksymbols; planner->next++) {
+		const struct ksymbol *ksymbol = &planner->ksymbols[planner->next];
+		struct life *life = planner->waiting[planner->next];
+
+		if (ksymbol->time > time)
+			break;
+		if (!ksymbol->time)
+			continue;
+		additions->time = MAX(additions->time, ksymbol->time + 1);
+		err = maps_follow(&planner->maps, ksymbol);
+		if (!err && life)
+			err = claim(planner, life, false);
+	}
+	return err;
+}
+
+static int add_birth(struct planner *planner, struct life *life)
+{
+	size_t twin = life->twin ? (size_t)(life->twin - planner->ksymbols) : 0;
+
+	if (!is_innermost(life))
+		return 0;
+	if (!life->twin || twin < planner->next)
+		return claim(planner, life, life->is_filled);
+	/* A map that outlived its code would swallow the twin. */
+	maps_evict(&planner->maps, life->region.addr, life_end(life));
+	planner->waiting[twin] = life;
+	return 0;
+}
+
+static int add_bytes(struct planner *planner, const struct change *change)
+{
+	const u8 *new = new_bytes(planner->changes, change);
+	const u8 *old = change->type == CHANGE_POKE ? new - change->len + change->given : NULL;
+
+	maps_poke(&planner->maps, change->addr + change->given, old, new + change->given,
+		  change->len - change->given);
+	if (old) {
+		memory_patch(planner->maps.memory, change->addr, new, change->len);
+		return 0;
+	}
+	return memory_write(planner->maps.memory, change->addr, new, change->len);
+}
+
+static int add_change(struct planner *planner, const struct change *change)
+{
+	struct additions *additions = planner->maps.additions;
+	struct life *life;
+
+	additions->time = MAX(additions->time, change->time);
+	additions->actor = planner->changes->actors.items[change->actor];
+	switch (change->type) {
+	case CHANGE_BIRTH:
+		return add_birth(planner, &planner->changes->lives.items[change->value]);
+	case CHANGE_DEATH:
+		life = &planner->changes->lives.items[change->value];
+		if (is_innermost(life) && !life->is_native)
+			maps_evict(&planner->maps, life->region.addr, life_end(life));
+		return 0;
+	case CHANGE_LOSS:
+		add_loss(additions, change->value);
+		return 0;
+	default:
+		return add_bytes(planner, change);
+	}
+}
+
+/*
+ * A single write is stamped before it is made, and until then other CPUs run the
+ * old instruction.  Intel PT reports an INT3 without the decoder having to read
+ * it, so that byte may safely come late: as late as the next change.
+ */
+static void delay_breakpoints(struct changes *changes)
+{
+	vector_for_each(change, &changes->list) {
+		u64 latest = change->time + DELAY_MAX;
+
+		if (change->type != CHANGE_POKE || change->len != 1 ||
+		    *new_bytes(changes, change) != INT3)
+			continue;
+		if (change + 1 < changes->list.items + changes->list.count)
+			latest = MIN(latest, change[1].time);
+		change->time = latest;
+	}
+}
+
+static int add_timed(struct planner *planner)
+{
+	int err = 0;
+
+	vector_for_each(life, &planner->changes->lives)
+		if (!life->born && life->twin && life->twin->time)
+			planner->waiting[life->twin - planner->ksymbols] = life;
+	vector_for_each(change, &planner->changes->list)
+		err = err ?: follow_until(planner, change->time) ?: add_change(planner, change);
+	return err ?: follow_until(planner, UINT64_MAX);
+}
+
+int add_changes(struct additions *additions, struct changes *changes)
+{
+	const struct recording *recording = additions->recording;
+	struct planner planner = {
+		.maps = { .memory = changes->start.memory, .additions = additions },
+		.changes = changes,
+		.ksymbols = recording->ksymbols.items,
+		.nr_ksymbols = recording->ksymbols.count,
+		.waiting = calloc(recording->ksymbols.count + 1, sizeof(struct life *)),
+	};
+	int err = planner.waiting ? regions_open(&planner.maps.regions) : fail_memory();
+
+	if (!err)
+		err = mark_given(changes, recording);
+	if (recording->aux_type == AUXTRACE_INTEL_PT)
+		delay_breakpoints(changes);
+	if (!err)
+		err = add_prelude(&planner.maps, changes) ?: add_timed(&planner);
+	regions_close(planner.maps.regions);
+	free(planner.waiting);
+	return err ?: additions_finish(additions);
+}

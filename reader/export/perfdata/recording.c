@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Opens a recording in any of its forms, and reads what surrounds the records. */
+#include <byteswap.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "export/perfdata/files.h"
+#include "export/perfdata/recording.h"
+#include "export/perfdata/walk.h"
+
+#define SECTION_MAX (1U << 30)
+#define ATTR_MAX    4096
+
+/* How far _stext may lie past _text.  Two boots differ by 2 MB or more, if at all. */
+#define HEAD_TEXT_MAX (1U << 20)
+
+static bool is_within(const struct recording *recording, struct section section)
+{
+	return section.offset <= recording->size &&
+	       section.size <= recording->size - section.offset;
+}
+
+int recording_read(const struct recording *recording, struct section section, u8 **bytes)
+{
+	*bytes = NULL;
+	if (!is_within(recording, section))
+		return fail_truncated(recording->name);
+	if (section.size > SECTION_MAX)
+		return fail_damaged(recording->name, "a section of over 1 GB", section.offset);
+	*bytes = malloc(section.size + 1);
+	if (!*bytes)
+		return fail_memory();
+	if (read_at(fileno(recording->file), *bytes, section.size, section.offset))
+		return fail_errno("cannot read %s", recording->name);
+	return 0;
+}
+
+static int read_header(struct recording *recording)
+{
+	struct perf_header *header = &recording->header;
+	const char *name = recording->name;
+
+	if (read_at(fileno(recording->file), header, MIN(recording->size, sizeof(*header)), 0))
+		return fail_errno("cannot read %s", name);
+	if (header->magic == bswap_64(PERF_MAGIC))
+		return fail(ENOTSUP, "%s is big-endian, and textpoke runs on no such machine",
+			    name);
+	if (!recording->size)
+		return fail(ENODATA, "%s is empty: perf did not record", name);
+	if (header->magic != PERF_MAGIC)
+		return fail(EINVAL, "%s is not a perf recording", name);
+
+	recording->is_pipe =
+		header->size == PIPE_HEADER_SIZE && recording->size >= PIPE_HEADER_SIZE;
+	if (recording->is_pipe) {
+		memset(&header->attr_size, 0, sizeof(*header) - PIPE_HEADER_SIZE);
+		header->data = (struct section){ header->size, recording->size - header->size };
+		return 0;
+	}
+	if (recording->size < sizeof(*header) || !is_within(recording, header->data))
+		return fail_truncated(name);
+	if (!header->data.size)
+		return fail(ENODATA, "%s is unfinished: perf is still recording, or was killed",
+			    name);
+	if (header->size != sizeof(*header) || header->data.offset < sizeof(*header) ||
+	    header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct section) ||
+	    header->attr_size > ATTR_MAX)
+		return fail_damaged(name, "a bad header", 0);
+	return 0;
+}
+
+/* What lies after the data moves, and only the features' offsets are mended. */
+static int read_before_data(const struct recording *recording, struct section section, u8 **bytes)
+{
+	int err = recording_read(recording, section, bytes);
+
+	if (!err && section.size && section.offset + section.size > recording->header.data.offset)
+		return fail_damaged(recording->name, "events after the data", section.offset);
+	return err;
+}
+
+static int read_attrs(struct recording *recording)
+{
+	const struct perf_header *header = &recording->header;
+	size_t size = header->attr_size - sizeof(struct section);
+	u64 all_ids = 0;
+	u8 *attrs, *ids;
+	int err = read_before_data(recording, header->attrs, &attrs);
+
+	for (u64 i = 0; !err && i < header->attrs.size / header->attr_size; i++) {
+		const u8 *attr = attrs + i * header->attr_size;
+		const struct section *where = (const void *)(attr + size);
+
+		err = read_before_data(recording, *where, &ids);
+		all_ids += where->size;
+		if (!err && all_ids > header->data.offset)
+			err = fail_damaged(recording->name, "too many ids", where->offset);
+		if (!err)
+			err = layout_add(&recording->layout, attr, size, ids, where->size / 8);
+		free(ids);
+	}
+	free(attrs);
+	return err;
+}
+
+static int read_feature(struct recording *recording, unsigned int feature, u64 entry)
+{
+	struct section *section = &recording->features[feature];
+	u8 *data;
+	int err;
+
+	if (read_at(fileno(recording->file), section, sizeof(*section), entry) ||
+	    !is_within(recording, *section))
+		return fail_truncated(recording->name);
+	if (feature != FEATURE_BUILD_ID && feature != FEATURE_HOSTNAME &&
+	    feature != FEATURE_OSRELEASE && feature != FEATURE_BPF_PROG_INFO)
+		return 0;
+	err = recording_read(recording, *section, &data);
+	if (!err)
+		err = survey_feature(recording, feature, data, section->size);
+	free(data);
+	return err;
+}
+
+static int read_features(struct recording *recording)
+{
+	u64 entry = recording->header.data.offset + recording->header.data.size;
+	int err = 0;
+
+	for (unsigned int feature = 0; !err && feature < FEATURES; feature++) {
+		if (has_feature(&recording->header, feature)) {
+			err = read_feature(recording, feature, entry);
+			entry += sizeof(struct section);
+		}
+	}
+	return err;
+}
+
+/* With --threads, each thread writes bare records to a file of its own. */
+static int survey_thread(struct recording *recording, const char *entry)
+{
+	char name[PATH_MAX + NAME_MAX + 1];
+	struct stat st;
+	int fd, err = 0;
+
+	snprintf(name, sizeof(name), "%s/%s", recording->name, entry);
+	fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return fail_errno("cannot open %s", name);
+	if (!fstat(fd, &st) && S_ISREG(st.st_mode))
+		err = survey_records(recording, fd, name, (struct section){ 0, st.st_size });
+	close(fd);
+	return err;
+}
+
+static int survey_directory(struct recording *recording)
+{
+	DIR *dir = opendir(recording->name);
+	const struct dirent *entry;
+	int err = 0;
+
+	if (!dir)
+		return fail_errno("cannot open %s", recording->name);
+	while (!err && (entry = readdir(dir))) {
+		recording->has_kcore |= !strcmp(entry->d_name, "kcore_dir");
+		if (!strncmp(entry->d_name, "data.", 5))
+			err = survey_thread(recording, entry->d_name);
+	}
+	closedir(dir);
+	return err;
+}
+
+static int survey(struct recording *recording)
+{
+	int fd = fileno(recording->file), err;
+	struct stat st;
+
+	if (fstat(fd, &st))
+		return fail_errno("cannot read %s", recording->name);
+	recording->size = st.st_size;
+	err = read_header(recording);
+	if (!err && !recording->is_pipe)
+		err = read_attrs(recording) ?: read_features(recording);
+	if (!err)
+		err = survey_records(recording, fd, recording->name, recording->header.data);
+	if (!err && recording->is_directory)
+		err = survey_directory(recording);
+	if (err)
+		return err;
+	if (!recording->layout.nr_events)
+		return fail(ENODATA, "%s is unfinished: it describes no event", recording->name);
+	if (!layout_is_timed(&recording->layout))
+		return fail(
+			ENOTSUP,
+			"%s has no timestamps, so changes cannot be placed in it; record with -T",
+			recording->name);
+	survey_finish(recording);
+	return 0;
+}
+
+static int create(struct recording **result, FILE *file, const char *name, bool is_directory)
+{
+	struct recording *recording = calloc(1, sizeof(*recording));
+	int err;
+
+	if (!recording) {
+		fclose(file);
+		return fail_memory();
+	}
+	snprintf(recording->name, sizeof(recording->name), "%s", name);
+	recording->file = file;
+	recording->is_directory = is_directory;
+	err = survey(recording);
+	if (err)
+		recording_close(recording);
+	else
+		*result = recording;
+	return err;
+}
+
+int recording_adopt(struct recording **recording, FILE *file, const char *name)
+{
+	return create(recording, file, name, false);
+}
+
+/* What to add at the start depends on what comes later, so a stream is read twice. */
+static int open_stream(struct recording **recording, int fd, const char *name)
+{
+	FILE *copy = scratch_file();
+	int err;
+
+	if (!copy)
+		return as_error(errno);
+	if (!copy_stream(fd, fileno(copy)))
+		return recording_adopt(recording, copy, name);
+	err = fail_errno("cannot copy %s to a temporary file (set TMPDIR)", name);
+	fclose(copy);
+	return err;
+}
+
+int recording_open(struct recording **recording, const char *path)
+{
+	char data[PATH_MAX + sizeof("/data")];
+	struct stat st;
+	FILE *file;
+	int err;
+
+	if (!strcmp(path, "-"))
+		return open_stream(recording, STDIN_FILENO, "the standard input");
+	if (stat(path, &st))
+		return fail_errno("cannot open %s", path);
+	snprintf(data, sizeof(data), "%s%s", path, S_ISDIR(st.st_mode) ? "/data" : "");
+	file = fopen(data, "re");
+	if (!file)
+		return fail_errno("cannot open %s", data);
+	if (!S_ISFIFO(st.st_mode))
+		return create(recording, file, path, S_ISDIR(st.st_mode));
+	err = open_stream(recording, fileno(file), path);
+	fclose(file);
+	return err;
+}
+
+void recording_close(struct recording *recording)
+{
+	if (!recording)
+		return;
+	fclose(recording->file);
+	free(recording->layout.ids.items);
+	free(recording->modules.items);
+	free(recording->rounds.items);
+	free(recording->ksymbols.items);
+	free(recording->given.items);
+	free(recording->given_bytes.items);
+	free(recording->programs.items);
+	free(recording);
+}
+
+static int match_text(const struct recording *recording, const char *other, const char *what,
+		      const char *recorded, const char *journal)
+{
+	if (!*recorded || !*journal || !strcmp(recorded, journal))
+		return 0;
+	return fail(EXDEV, "the journal is from another %s: its %s is %s, and that of %s is %s",
+		    other, what, journal, recording->name, recorded);
+}
+
+int recording_match(const struct recording *recording, const struct identity *identity)
+{
+	const struct origin *origin = &recording->origin;
+	int err =
+		match_text(recording, "machine", "host name", origin->hostname, identity->hostname);
+
+	if (!err)
+		err = match_text(recording, "kernel", "release", origin->release,
+				 identity->release);
+	if (!err)
+		err = match_text(recording, "kernel", "build id", origin->build_id,
+				 identity->build_id);
+	if (!err && origin->text && identity->stext - origin->text >= HEAD_TEXT_MAX)
+		err = fail(EXDEV,
+			   "the journal is from another boot: its kernel address is %#" PRIx64
+			   ", and that of %s is %#" PRIx64,
+			   identity->stext, recording->name, origin->text);
+	return err;
+}

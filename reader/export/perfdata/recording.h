@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A perf recording, and what one pass over it tells a merge. */
+#ifndef EXPORT_PERFDATA_RECORDING_H
+#define EXPORT_PERFDATA_RECORDING_H
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "export/perfdata/layout.h"
+#include "model/event.h"
+
+#define TID_LIMIT (1U << 22)
+
+/* A FINISHED_ROUND, and the latest time of any record before it. */
+struct round {
+	u64 offset, time;
+};
+
+/* An MMAP of the kernel or a module. */
+struct kernel_map {
+	u64 addr, end;
+	u64 offset; /* of the record, or 0 if it is compressed */
+};
+
+/*
+ * A KSYMBOL that the recording has already: from the kernel or, at time 0, from
+ * perf, for what was there at the start.
+ */
+struct ksymbol {
+	u64 time; /* from which perf has all that it will get */
+	u64 addr, end;
+	u32 order;
+	bool unregisters;
+	bool is_program;  /* its map outlives the loading of kcore */
+	bool holds_bytes; /* a poke into its map takes effect */
+	bool announced;	  /* a BPF_EVENT has followed it */
+	bool has_image;	  /* the kernel's own poke fills it */
+};
+
+/* A TEXT_POKE from the kernel. */
+struct given_poke {
+	u64 time, addr;
+	size_t bytes; /* where the new ones are in recording.given_bytes */
+	u32 len;
+};
+
+/* Which kernel was recorded.  What perf left out is empty or 0. */
+struct origin {
+	char release[65], hostname[65], build_id[41];
+	u64 text; /* the address of _text or _stext */
+};
+
+struct recording {
+	char name[PATH_MAX]; /* its path, or what to call a stream */
+	bool is_directory;   /* then the file is NAME/data */
+	bool has_kcore;
+	bool is_pipe; /* in form: it has a short header, and no sections */
+	FILE *file;
+	u64 size;
+	struct perf_header header; /* of a pipe, only the data section */
+	struct section features[FEATURES];
+	struct layout layout;
+	struct origin origin;
+
+	u64 first, last; /* times, on its own clock; 0 if no record has one */
+	u64 preamble;	 /* the offset by which perf has described the kernel */
+	u32 aux_type;	 /* of its hardware trace, or 0 */
+	bool is_merged;
+	struct kernel_map kernel;
+	VECTOR(struct kernel_map) modules;
+	VECTOR(struct round) rounds;
+	VECTOR(struct ksymbol) ksymbols; /* by time */
+	VECTOR(struct given_poke) given;
+	VECTOR(u8) given_bytes;
+	VECTOR(u32) programs;	 /* the ids of the BPF programs whose code perf saved */
+	u8 named[TID_LIMIT / 8]; /* the tasks that perf has a name for */
+};
+
+/* @path is a file, a directory or a FIFO, or "-" for the standard input. */
+int recording_open(struct recording **recording, const char *path);
+
+/* Takes over @file, whatever happens. */
+int recording_adopt(struct recording **recording, FILE *file, const char *name);
+
+void recording_close(struct recording *recording);
+
+/* Reads a section of the file into memory, which is to be freed. */
+int recording_read(const struct recording *recording, struct section section, u8 **bytes);
+
+/* Fails, naming the difference, if it is of another machine or boot. */
+int recording_match(const struct recording *recording, const struct identity *identity);
+
+/* For recording.c: learn from a feature's data, and from the records in a file. */
+int survey_feature(struct recording *recording, u64 feature, const u8 *data, size_t size);
+int survey_records(struct recording *recording, int fd, const char *name, struct section range);
+void survey_finish(struct recording *recording);
+
+#endif

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+
+#include "journal/format.h"
+#include "journal/journal.h"
+#include "journal/timeline.h"
+
+static struct gap *open_gap(const struct timeline *timeline)
+{
+	struct gap *last;
+
+	if (!timeline->gaps.count)
+		return NULL;
+	last = &timeline->gaps.items[timeline->gaps.count - 1];
+	return last->until == UINT64_MAX ? last : NULL;
+}
+
+static int take(struct timeline *timeline, const struct event *event)
+{
+	struct gap *gap = open_gap(timeline);
+
+	timeline->last = MAX(timeline->last, event->time);
+	if (event->type == EVENT_CLOCK)
+		return vector_push(&timeline->clocks, event->clocks);
+	if (event->type == EVENT_VERIFIED) {
+		timeline->verified.time = event->time;
+		timeline->verified.unexplained = event->verified.unexplained;
+	}
+	if (event->type == EVENT_RESYNCED && gap)
+		gap->until = timeline->last;
+	if (event->type != EVENT_LOST)
+		return 0;
+	if (!gap)
+		return vector_push(&timeline->gaps,
+				   (struct gap){ event->lost.since, UINT64_MAX, event->lost.count,
+						 event->lost.reason });
+	gap->since = MIN(gap->since, event->lost.since);
+	gap->count += event->lost.count;
+	return 0;
+}
+
+int timeline_read(struct timeline *timeline, const char *path, const char *boot)
+{
+	static const struct journal_needs needs = { HOLDS_TIMELINE, HOLDS_TIMELINE, UINT64_MAX };
+	struct journal *journal;
+	struct source *source;
+	struct event event;
+	int status = journal_open(&journal, path, boot);
+
+	*timeline = (struct timeline){ 0 };
+	if (status)
+		return status;
+	journal_set_needs(journal, &needs);
+	source = journal_source(journal);
+	for (bool first = true; !status && (status = source->next(source, &event)) > 0;) {
+		if (first)
+			timeline->first = event.time;
+		first = false;
+		status = take(timeline, &event);
+	}
+	journal_close(journal);
+	if (status)
+		timeline_free(timeline);
+	return status;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	free(timeline->gaps.items);
+	free(timeline->clocks.items);
+	*timeline = (struct timeline){ 0 };
+}
+
+const struct gap *timeline_gap(const struct timeline *timeline, u64 time)
+{
+	vector_for_each(gap, &timeline->gaps)
+		if (gap->since < time && (time < gap->until || gap->until == UINT64_MAX))
+			return gap;
+	return NULL;
+}
+
+const struct textpoke_clocks *timeline_clocks(const struct timeline *timeline, u64 time)
+{
+	static const struct textpoke_clocks none;
+	const struct textpoke_clocks *all = timeline->clocks.items;
+	size_t passed = count_leading(i, timeline->clocks.count, all[i].perf <= time);
+
+	return timeline->clocks.count ? &all[MAX(passed, 1) - 1] : &none;
+}
+
+u64 timeline_to_realtime(const struct timeline *timeline, u64 time)
+{
+	const struct textpoke_clocks *clocks = timeline_clocks(timeline, time);
+
+	return clocks->realtime + (time - clocks->perf);
+}
+
+u64 timeline_from_realtime(const struct timeline *timeline, u64 realtime)
+{
+	u64 end = UINT64_MAX;
+
+	for (size_t i = timeline->clocks.count; i--;) {
+		const struct textpoke_clocks *clocks = &timeline->clocks.items[i];
+
+		if (realtime >= clocks->realtime)
+			return MIN(clocks->perf + (realtime - clocks->realtime), end);
+		if (!i)
+			return clocks->perf - MIN(clocks->realtime - realtime, clocks->perf);
+		end = clocks->perf;
+	}
+	return realtime;
+}

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* How events change a state, and the events that rebuild one. */
+#include <string.h>
+
+#include "model/state.h"
+
+#define SYMBOLS_PER_EVENT 1024
+
+int state_init(struct state *state, unsigned int what)
+{
+	int err;
+
+	*state = (struct state){ 0 };
+	err = regions_open(&state->regions);
+	if (!err && what & STATE_MEMORY)
+		err = memory_open(&state->memory);
+	if (!err && what & STATE_SYMBOLS)
+		err = symbols_open(&state->symbols);
+	if (err)
+		state_free(state);
+	return err;
+}
+
+void state_free(struct state *state)
+{
+	regions_close(state->regions);
+	symbols_close(state->symbols);
+	memory_close(state->memory);
+	*state = (struct state){ 0 };
+}
+
+static int apply_pokes(struct memory *memory, const struct poke *poke, size_t count)
+{
+	int err = 0;
+
+	for (; count-- && !err; poke++) {
+		if (poke->old)
+			memory_patch(memory, poke->addr, poke->new, poke->len);
+		else
+			err = memory_write(memory, poke->addr, poke->new, poke->len);
+	}
+	return err;
+}
+
+static void forget_bare_pages(struct state *state, const struct region *gone)
+{
+	u64 addr = gone->addr - gone->addr % MEMORY_PAGE;
+	u64 last = (gone->addr + gone->size - 1) | (MEMORY_PAGE - 1);
+
+	while (gone->size && addr < last) {
+		u64 next = regions_next_hole(state->regions, &addr);
+
+		if (addr < last)
+			memory_forget(state->memory, addr, MIN(next - 1, last) - addr + 1);
+		addr = next;
+	}
+}
+
+/* A second load of a loaded module fails, and must not take the first one's symbols with it. */
+static bool has_namesake(const struct state *state, const struct region *text)
+{
+	size_t count;
+	const struct region *list = regions_list(state->regions, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (&list[i] != text && list[i].kind == TEXTPOKE_KIND_MODULE &&
+		    !strcmp(list[i].name, text->name))
+			return true;
+	return false;
+}
+
+static void delete_region(struct state *state, const struct region *region)
+{
+	const struct region *known = regions_get(state->regions, region);
+	struct region gone = *region;
+
+	if (!known)
+		return;
+	if (state->symbols) {
+		symbols_drop_range(state->symbols, gone.addr, gone.size);
+		if (gone.kind == TEXTPOKE_KIND_MODULE && *known->name &&
+		    !has_namesake(state, known))
+			symbols_drop_module(state->symbols, known->name);
+	}
+	regions_del(state->regions, &gone);
+	if (state->memory)
+		forget_bare_pages(state, &gone);
+}
+
+int state_apply(struct state *state, const struct event *event)
+{
+	state->seq = MAX(state->seq, event->seq);
+	state->time = MAX(state->time, event->time);
+	state->op = MAX(state->op, event->op);
+
+	switch (event->type) {
+	case EVENT_POKES:
+		if (!state->memory)
+			return 0;
+		return apply_pokes(state->memory, event->pokes.items, event->pokes.count);
+	case EVENT_REGION_ADD:
+		return regions_add(state->regions, &event->region);
+	case EVENT_REGION_DEL:
+		delete_region(state, &event->region);
+		return 0;
+	case EVENT_SYMBOLS:
+		if (!state->symbols)
+			return 0;
+		return symbols_add(state->symbols, event->symbols.module, event->symbols.items,
+				   event->symbols.count);
+	case EVENT_LOST:
+		if (!state->in_gap)
+			state->gap = event->lost;
+		state->in_gap = true;
+		return 0;
+	case EVENT_RESYNCED:
+		state->in_gap = false;
+		return 0;
+	case EVENT_CLOCK:
+		state->clocks = event->clocks;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+struct symbol_batch {
+	struct event event;
+	event_sink *sink;
+	void *context;
+	struct symbol items[SYMBOLS_PER_EVENT];
+};
+
+static int send_symbols(struct symbol_batch *batch)
+{
+	int err = batch->event.symbols.count ? batch->sink(&batch->event, batch->context) : 0;
+
+	batch->event.symbols.count = 0;
+	return err;
+}
+
+static int gather_symbol(const struct definition *definition, void *context)
+{
+	struct symbol_batch *batch = context;
+	const char *module = definition->module ?: "";
+	int err = 0;
+
+	if (batch->event.symbols.count == SYMBOLS_PER_EVENT ||
+	    strcmp(module, batch->event.symbols.module) != 0)
+		err = send_symbols(batch);
+	batch->event.symbols.module = module;
+	batch->items[batch->event.symbols.count++] =
+		(struct symbol){ definition->addr, definition->name, definition->type };
+	return err;
+}
+
+int state_describe_symbols(const struct state *state, const char *module, const struct event *model,
+			   event_sink *sink, void *context)
+{
+	struct symbol_batch batch = { .event = *model, .sink = sink, .context = context };
+
+	if (!state->symbols)
+		return 0;
+	batch.event.type = EVENT_SYMBOLS;
+	batch.event.symbols.module = "";
+	batch.event.symbols.items = batch.items;
+	batch.event.symbols.count = 0;
+	return symbols_each(state->symbols, module, gather_symbol, &batch) ?: send_symbols(&batch);
+}
+
+static int describe_regions(const struct regions *regions, struct event event, event_sink *sink,
+			    void *context)
+{
+	size_t count;
+	const struct region *list = regions_list(regions, &count);
+	int err = 0;
+
+	event.type = EVENT_REGION_ADD;
+	for (size_t i = 0; i < count && !err; i++) {
+		event.region = list[i];
+		err = sink(&event, context);
+	}
+	return err;
+}
+
+static int describe_memory(const struct memory *memory, struct event event, event_sink *sink,
+			   void *context)
+{
+	struct poke poke = { 0 };
+	int err = 0;
+
+	event.type = EVENT_POKES;
+	event.pokes.count = 1;
+	event.pokes.items = &poke;
+	while (!err && memory_next_page(memory, &poke.addr)) {
+		u64 size;
+
+		poke.new = memory_span(memory, poke.addr, POKE_MAX, &size);
+		poke.len = size;
+		err = sink(&event, context);
+		if (__builtin_add_overflow(poke.addr, poke.len, &poke.addr))
+			break;
+	}
+	return err;
+}
+
+int state_describe(const struct state *state, event_sink *sink, void *context)
+{
+	struct event event = {
+		.type = EVENT_CLOCK,
+		.baseline = true,
+		.seq = state->seq,
+		.time = state->time,
+		.op = state->op,
+		.clocks = state->clocks,
+	};
+	int err = sink(&event, context);
+
+	if (!err)
+		err = describe_regions(state->regions, event, sink, context);
+	if (!err)
+		err = state_describe_symbols(state, NULL, &event, sink, context);
+	if (!err && state->memory)
+		err = describe_memory(state->memory, event, sink, context);
+	if (err || !state->in_gap)
+		return err;
+	event.type = EVENT_LOST;
+	event.lost = state->gap;
+	return sink(&event, context);
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/arch.h"
+#include "query/blame.h"
+
+int blame_init(struct blame *blame, u64 addr, size_t size)
+{
+	*blame = (struct blame){
+		.addr = addr,
+		.size = size,
+		.bytes = calloc(size + 1, 1),
+		.original = calloc(size + 1, 1),
+		.by_byte = calloc(size + 1, sizeof(*blame->by_byte)),
+	};
+	if (blame->bytes && blame->original && blame->by_byte)
+		return 0;
+	blame_free(blame);
+	return fail_memory();
+}
+
+static void release(struct author *author)
+{
+	if (!author || --author->references)
+		return;
+	free((char *)author->event.cause);
+	free(author);
+}
+
+void blame_free(struct blame *blame)
+{
+	for (size_t i = 0; blame->by_byte && i < blame->size; i++)
+		release(blame->by_byte[i].author);
+	free(blame->bytes);
+	free(blame->original);
+	free(blame->by_byte);
+	*blame = (struct blame){ 0 };
+}
+
+static struct author *new_author(const struct event *event)
+{
+	struct author *author = malloc(sizeof(*author));
+	char *cause = event->cause ? strdup(event->cause) : NULL;
+
+	if (!author || (event->cause && !cause)) {
+		free(author);
+		free(cause);
+		return NULL;
+	}
+	author->event = *event;
+	author->event.cause = cause;
+	author->event.nr_frames = 0;
+	author->event.pokes.count = 0;
+	return author;
+}
+
+int blame_apply(struct blame *blame, const struct event *event, const struct poke *poke)
+{
+	size_t skip = poke->addr < blame->addr ? blame->addr - poke->addr : 0;
+	size_t at = poke->addr + skip - blame->addr, len = MIN(poke->len - skip, blame->size - at);
+	/* A JIT writes whole programs over what was there before. */
+	bool fresh = !poke->old || poke->len > INSN_MAX;
+	struct author *author = NULL;
+
+	if (event && len) {
+		author = new_author(event);
+		if (!author)
+			return fail_memory();
+		author->order = ++blame->pokes;
+		author->fresh = fresh;
+		author->references = len;
+		if (!event->cause)
+			blame->causeless = event->op;
+	}
+	memcpy(blame->bytes + at, poke->new + skip, len);
+	if (fresh)
+		memcpy(blame->original + at, poke->new + skip, len);
+	if (!author && !fresh)
+		return 0;
+	for (struct blamed *byte = blame->by_byte + at; len--; byte++) {
+		release(byte->author);
+		*byte = (struct blamed){ author, fresh ? 0 : byte->changes + 1 };
+	}
+	return 0;
+}
+
+int blame_learn(struct blame *blame, const struct event *event)
+{
+	blame->causeless = 0;
+	for (size_t i = 0; i < blame->size; i++) {
+		struct author *author = blame->by_byte[i].author;
+
+		if (!author || author->event.op != event->op || author->event.cause)
+			continue;
+		author->event.action = author->event.action ?: event->action;
+		author->event.cause = strdup(event->cause);
+		if (!author->event.cause)
+			return fail_memory();
+	}
+	return 0;
+}
+
+struct blamed blame_of(const struct blame *blame, size_t offset, size_t len)
+{
+	struct blamed result = { 0 };
+
+	for (const struct blamed *byte = blame->by_byte + offset; len--; byte++) {
+		if (byte->author && (!result.author || byte->author->order > result.author->order))
+			result.author = byte->author;
+		result.changes = MAX(result.changes, byte->changes);
+	}
+	return result;
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <string.h>
+
+#include "record/difference.h"
+#include "record/resync.h"
+
+struct resync {
+	const struct state *journal;
+	struct state *kernel;
+	struct state rebuilt; /* the journal's regions, as our events leave them */
+	struct event model;
+	event_sink *sink;
+	void *context;
+};
+
+static bool has_region(const struct state *state, const struct region *region)
+{
+	size_t count;
+	const struct region *all = regions_list(state->regions, &count);
+
+	for (const struct region *r = all; r < all + count && r->addr <= region->addr; r++)
+		if (r->addr == region->addr && r->size == region->size && r->kind == region->kind &&
+		    (r->kind == TEXTPOKE_KIND_POOL || r->kind == TEXTPOKE_KIND_TRAMPOLINE ||
+		     !strcmp(r->name, region->name)))
+			return true;
+	return false;
+}
+
+static bool is_unchanged(const struct resync *resync, const struct region *region)
+{
+	u8 old[MEMORY_PAGE], new[MEMORY_PAGE];
+
+	for (u64 done = 0; done < region->size; done += MEMORY_PAGE) {
+		size_t len = MIN(region->size - done, MEMORY_PAGE);
+
+		if (memory_read(resync->journal->memory, region->addr + done, old, len) != len ||
+		    memory_read(resync->kernel->memory, region->addr + done, new, len) != len ||
+		    memcmp(old, new, len) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* The kernel cannot be asked about these. */
+static bool is_known_only_when_made(const struct region *region)
+{
+	return region->kind == TEXTPOKE_KIND_INSN_SLOT ||
+	       region->kind == TEXTPOKE_KIND_OPTINSN_SLOT ||
+	       region->kind == TEXTPOKE_KIND_BPF_JIT || region->kind == TEXTPOKE_KIND_BPF_IMAGE;
+}
+
+static int keep_name(struct resync *resync, const struct region *region)
+{
+	const struct region *guess = regions_find(resync->kernel->regions, region->addr);
+
+	if (!is_known_only_when_made(region) || has_region(resync->kernel, region) ||
+	    !is_unchanged(resync, region))
+		return 0;
+	if (guess && guess->addr == region->addr &&
+	    (guess->kind == region->kind ||
+	     (guess->kind == TEXTPOKE_KIND_POOL && guess->size == region->size))) {
+		struct region copy = *guess;
+
+		regions_del(resync->kernel->regions, &copy);
+	}
+	return regions_add(resync->kernel->regions, region);
+}
+
+static int send_region(struct resync *resync, enum event_type type, const struct region *region)
+{
+	struct event event = resync->model;
+
+	event.type = type;
+	event.region = *region;
+	return resync->sink(&event, resync->context);
+}
+
+/* With @old NULL it is fresh code. */
+static int send_poke(struct resync *resync, u64 addr, const u8 *old, const u8 *new, size_t len)
+{
+	struct poke poke = { addr, (u32)len, old, new };
+	struct event event = resync->model;
+
+	event.type = EVENT_POKES;
+	event.pokes.items = &poke;
+	event.pokes.count = 1;
+	return resync->sink(&event, resync->context);
+}
+
+/* Replay forgets a page when the last region on it goes. */
+static int remove_regions(struct resync *resync)
+{
+	size_t count;
+	const struct region *regions = regions_list(resync->journal->regions, &count);
+	int err = 0;
+
+	for (size_t i = 0; !err && i < count; i++)
+		err = keep_name(resync, &regions[i]);
+	while (!err && count--) {
+		if (has_region(resync->kernel, &regions[count]))
+			err = regions_add(resync->rebuilt.regions, &regions[count]);
+		else
+			err = send_region(resync, EVENT_REGION_DEL, &regions[count]);
+	}
+	return err;
+}
+
+static int add_regions(struct resync *resync)
+{
+	size_t count;
+	const struct region *region = regions_list(resync->kernel->regions, &count);
+	int err = 0;
+
+	for (; !err && count--; region++) {
+		if (has_region(&resync->rebuilt, region))
+			continue;
+		err = send_region(resync, EVENT_REGION_ADD, region);
+		if (!err && region->kind == TEXTPOKE_KIND_MODULE)
+			err = state_describe_symbols(resync->kernel, region->name, &resync->model,
+						     resync->sink, resync->context);
+	}
+	return err;
+}
+
+static int send_differences(struct resync *resync, u64 addr, const u8 *old, const u8 *new)
+{
+	size_t start = 0, len;
+	int err = 0;
+
+	while (!err && (len = next_difference(old, new, MEMORY_PAGE, &start))) {
+		err = send_poke(resync, addr + start, old + start, new + start, len);
+		start += len;
+	}
+	return err;
+}
+
+static int send_code(struct resync *resync)
+{
+	const u8 *new;
+	int err = 0;
+
+	for (u64 addr = 0; !err && (new = memory_next_page(resync->kernel->memory, &addr));
+	     addr += MEMORY_PAGE) {
+		const struct region *kept = regions_find(resync->rebuilt.regions, addr);
+		const u8 *old = kept ? memory_page(resync->journal->memory, addr) : NULL;
+
+		if (!old)
+			err = send_poke(resync, addr, NULL, new, MEMORY_PAGE);
+		else if (memcmp(old, new, MEMORY_PAGE) != 0)
+			err = send_differences(resync, addr, old, new);
+	}
+	return err;
+}
+
+int resync(const struct state *journal, struct state *kernel, event_sink *sink, void *context)
+{
+	struct resync resync = {
+		.journal = journal, .kernel = kernel, .sink = sink, .context = context
+	};
+	int err = state_init(&resync.rebuilt, 0);
+
+	kernel->op = MAX(kernel->op, journal->op) + 1;
+	resync.model = (struct event){
+		.seq = kernel->seq,
+		.time = kernel->time,
+		.op = kernel->op,
+		.mechanism = TEXTPOKE_RESYNC,
+	};
+	err = err ?: remove_regions(&resync);
+	err = err ?: add_regions(&resync);
+	err = err ?: send_code(&resync);
+	state_free(&resync.rebuilt);
+	return err;
+}
