@@ -73,7 +73,7 @@ static int find_function(struct inquiry *inquiry, const char *text)
 		return err;
 	err = lookup_function(replay_state(replay), text, &inquiry->subject, name);
 	if (err)
-		return err == -ENOENT ? fail_absent(inquiry, name) : err;
+		return error_code(err) == ENOENT ? fail_absent(inquiry, name) : err;
 	if (!regions_find(replay_state(replay)->regions, function->addr))
 		return fail(ENOENT,
 			    "the code of '%s' is not in the history: it is boot-time code, "

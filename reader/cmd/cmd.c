@@ -30,9 +30,9 @@ void note(const char *format, ...)
 	fputc('\n', stderr);
 }
 
-int report_failure(void)
+int report_failure(int err)
 {
-	note("%s", failure());
+	note("%s", error_text(err));
 	return EXIT_ERROR;
 }
 

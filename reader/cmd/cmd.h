@@ -24,7 +24,7 @@ extern const struct command *current_command;
 void note(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* These print, and return EXIT_ERROR. */
-int report_failure(void);
+int report_failure(int err);
 int usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /*

@@ -133,8 +133,9 @@ static int serve(struct daemon *daemon, int signals)
 			return err ?: fail_errno("cannot read a signal");
 		if (info.ssi_signo != SIGALRM)
 			return 0;
-		if (verify_now(daemon))
-			note("cannot verify this time: %s", failure());
+		err = verify_now(daemon);
+		if (err)
+			note("cannot verify this time: %s", error_text(err));
 	}
 }
 
@@ -174,9 +175,11 @@ static int run(int argc, char **argv)
 	int option, signals, err;
 	struct tally tally;
 
-	while ((option = next_option(argc, argv, "", options)) != -1)
-		if (parse_option(&daemon, &limits, option))
-			return usage_error("%s", failure());
+	while ((option = next_option(argc, argv, "", options)) != -1) {
+		err = parse_option(&daemon, &limits, option);
+		if (err)
+			return usage_error("%s", error_text(err));
+	}
 	if (optind < argc)
 		return usage_error("unexpected argument '%s'", argv[optind]);
 
@@ -185,12 +188,15 @@ static int run(int argc, char **argv)
 	/* Whoever reads our messages may go away. */
 	signal(SIGPIPE, SIG_IGN);
 	signals = session_signals(SIGALRM);
-	if (signals < 0 || recorder_open(&daemon.recorder, &daemon.options))
-		return report_failure();
+	if (signals < 0)
+		return report_failure(signals);
+	err = recorder_open(&daemon.recorder, &daemon.options);
+	if (err)
+		return report_failure(err);
 	err = serve(&daemon, signals);
 	err = recorder_close(daemon.recorder, &tally) ?: err;
 	close(signals);
-	return err ? report_failure() : EXIT_SUCCESS;
+	return err ? report_failure(err) : EXIT_SUCCESS;
 }
 
 const struct command daemon_command = {

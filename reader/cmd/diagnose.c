@@ -249,7 +249,7 @@ static void explain_not_loaded(struct diagnoses *found, int err)
 static void check_version(struct diagnoses *found, int device)
 {
 	const char *version = first_line(SYSFS_MODULE "/version");
-	bool other_abi = device == -EPROTO;
+	bool other_abi = error_code(device) == EPROTO;
 	struct diagnosis *diagnosis;
 
 	if (!other_abi && (!version[0] || !strcmp(version, TEXTPOKE_VERSION)))
@@ -280,7 +280,7 @@ static void explain_otherwise(struct diagnoses *found, int err)
 	if (module_is_loaded())
 		mend(add(found, "module", "cannot open %s: %s", DEVICE_PATH, strerror(err)),
 		     "mount devtmpfs on /dev, and let no security policy deny the device");
-	else if (-err == DEVICE_NOT_TRIED)
+	else if (err == error_code(DEVICE_NOT_TRIED))
 		mend(add(found, "module", "the module is installed, but not loaded"),
 		     "modprobe textpoke");
 	else
@@ -295,7 +295,7 @@ static bool check_lockdown(struct diagnoses *found, int device)
 	const char *modes = first_line(LOCKDOWN);
 	/* Without securityfs, the only sign is that the device refuses an administrator. */
 	bool locked = modes[0] ? !!strstr(modes, "[confidentiality]") :
-				 device == -EPERM && module_is_loaded();
+				 error_code(device) == EPERM && module_is_loaded();
 
 	if (locked)
 		mend(add(found, "lockdown",
@@ -386,9 +386,9 @@ void diagnose(struct diagnoses *found, int device, const struct textpoke_info *i
 	if (module_is_loaded())
 		check_version(found, device);
 	else
-		explain_not_loaded(found, -device);
+		explain_not_loaded(found, error_code(device));
 	if (device < 0 && works_despite(found))
-		explain_otherwise(found, -device);
+		explain_otherwise(found, error_code(device));
 	if (!locked)
 		check_kcore(found);
 	check_sysctls(found);

@@ -26,11 +26,11 @@ static int write_image(struct query *query, const char *path)
 		return fd;
 	err = image_write(replay_state(query->replay), replay_identity(query->replay), fd);
 	if (close(fd) && !err)
-		err = fail(errno, "%m");
+		err = fail_plain();
 	if (!err)
 		return 0;
 	unlink(path);
-	return fail(-err, "cannot write %s: %s", path, failure());
+	return fail_because(err, "cannot write %s", path);
 }
 
 static int run_image(int argc, char **argv)

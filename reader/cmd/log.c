@@ -80,9 +80,11 @@ static int list(struct log *log, enum print_format format, struct stats *stats)
 	err = feed(log, printer);
 	matched = printer_has_matched(printer);
 	err = printer_close(printer) ?: err;
-	if (!err && !matched)
-		note("%s", query_check_symbols(query) ? failure() : "no changes to show");
-	return err;
+	if (err || matched)
+		return err;
+	err = query_check_symbols(query);
+	note("%s", err ? error_text(err) : "no changes to show");
+	return 0;
 }
 
 static int summarise(struct log *log)

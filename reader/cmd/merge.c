@@ -54,7 +54,7 @@ static int try_boot(struct merge_source *source, const struct recording *recordi
 	if (err)
 		return err;
 	err = merge_check(recording, &journal_source(source->journal)->identity, &source->timeline);
-	if (err != -ERANGE || !journal_is_growing(source->journal))
+	if (error_code(err) != ERANGE || !journal_is_growing(source->journal))
 		return err;
 	return catch_up(source, boot) ?:
 		       merge_check(recording, &journal_source(source->journal)->identity,
@@ -67,18 +67,16 @@ static int find_boot(struct merge_source *source, const struct recording *record
 {
 	int err = try_boot(source, recording, query->path, query->boot);
 
-	for (int back = 1; !query->boot && (err == -EXDEV || err == -ERANGE); back++) {
-		char boot[16], *refusal = strdup(failure());
+	for (int back = 1; !query->boot && (error_code(err) == EXDEV || error_code(err) == ERANGE);
+	     back++) {
+		char boot[16];
 		int older;
 
 		snprintf(boot, sizeof(boot), "-%d", back);
 		merge_source_close(source);
 		older = try_boot(source, recording, query->path, boot);
-		if (!older || (older == -ERANGE && err == -EXDEV) || !refusal)
+		if (!older || (error_code(older) == ERANGE && error_code(err) == EXDEV))
 			err = older;
-		else
-			err = fail(-err, "%s", refusal);
-		free(refusal);
 		if (!source->journal)
 			break;
 	}

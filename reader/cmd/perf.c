@@ -108,10 +108,8 @@ static int prepare_outputs(struct outputs *outputs)
 	struct known known;
 	int err;
 
-	if (!strcmp(outputs->path, "-")) {
-		outputs->pipe = scratch_file();
-		return outputs->pipe ? 0 : as_error(errno);
-	}
+	if (!strcmp(outputs->path, "-"))
+		return scratch_file(&outputs->pipe);
 	err = list_outputs(outputs->path, &found);
 	for (size_t i = 0; !err && i < found.gl_pathc; i++)
 		if (examine(found.gl_pathv[i], &known))
@@ -153,11 +151,15 @@ static int merge_one(struct recording *recording, const char *journal, bool only
 	return err;
 }
 
-static int leave_unmerged(const char *path, FILE *pipe, const char *journal)
+static int leave_unmerged(int why, const char *path, FILE *pipe, const char *journal)
 {
-	report_failure();
-	if (pipe && copy_range(fileno(pipe), 0, lseek(fileno(pipe), 0, SEEK_END), STDOUT_FILENO))
-		note("cannot write the output: %m");
+	int err = 0;
+
+	report_failure(why);
+	if (pipe)
+		err = copy_range(fileno(pipe), 0, lseek(fileno(pipe), 0, SEEK_END), STDOUT_FILENO);
+	if (err)
+		note("cannot write the output: %s", error_text(err));
 	else
 		note("%s is as perf left it, and the changes are in %s", pipe ? "the output" : path,
 		     journal);
@@ -168,16 +170,19 @@ static int leave_unmerged(const char *path, FILE *pipe, const char *journal)
 static int merge_files(const struct outputs *outputs, const char *journal)
 {
 	glob_t found = { 0 };
-	int status = list_outputs(outputs->path, &found) ? report_failure() : 0;
+	int err = list_outputs(outputs->path, &found);
+	int status = err ? report_failure(err) : 0;
 
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		const char *path = found.gl_pathv[i];
 		struct recording *recording;
 
-		if (is_new(outputs, path) &&
-		    (recording_open(&recording, path) ||
-		     merge_one(recording, journal, !strcmp(path, outputs->path), NULL)))
-			status = leave_unmerged(path, NULL, journal);
+		if (!is_new(outputs, path))
+			continue;
+		err = recording_open(&recording, path) ?:
+			      merge_one(recording, journal, !strcmp(path, outputs->path), NULL);
+		if (err)
+			status = leave_unmerged(err, path, NULL, journal);
 	}
 	globfree(&found);
 	return status;
@@ -196,7 +201,7 @@ static int merge_pipe(FILE *pipe, const char *journal)
 	err = file ? recording_adopt(&recording, file, "perf's output") :
 		     fail_errno("cannot read perf's output");
 	err = err ?: merge_one(recording, journal, true, "-");
-	return err ? leave_unmerged("-", pipe, journal) : 0;
+	return err ? leave_unmerged(err, "-", pipe, journal) : 0;
 }
 
 /* @argv starts at "record".  Without -o, perf writes to its standard output if that is a pipe. */
@@ -229,7 +234,7 @@ static int record(struct recorder_options *options, char **command, int out, str
 
 	options->path = options->path ?: JOURNAL_DEFAULT_FILE;
 	err = session_run(options, command, out, tally, status);
-	if (err != -EEXIST || named || *status >= 0)
+	if (error_code(err) != EEXIST || named || *status >= 0)
 		return err;
 	snprintf(own_name, sizeof(own_name), "textpoke-%d.journal", getpid());
 	options->path = own_name;
@@ -245,9 +250,9 @@ static int record_and_merge(struct recorder_options *options, char **command,
 			 &status);
 
 	if (err && status < 0)
-		return report_failure();
+		return report_failure(err);
 	if (err) {
-		merged = leave_unmerged(outputs->path, outputs->pipe, options->path);
+		merged = leave_unmerged(err, outputs->path, outputs->pipe, options->path);
 		return status ?: merged;
 	}
 	merged = outputs->pipe ? merge_pipe(outputs->pipe, options->path) :
@@ -266,7 +271,7 @@ static int run_perf(int argc, char **argv)
 	struct recorder_options recording = { 0 };
 	struct outputs outputs = { 0 };
 	char **command;
-	int option, status;
+	int option, status, err;
 
 	while ((option = next_option(argc, argv, "+j:", options)) != -1)
 		if (!session_option(&recording, option))
@@ -276,8 +281,9 @@ static int run_perf(int argc, char **argv)
 				   "needs no textpoke");
 
 	command = make_command(argc - optind, argv + optind, &outputs);
-	if (command ? prepare_outputs(&outputs) : fail_memory())
-		status = report_failure();
+	err = command ? prepare_outputs(&outputs) : fail_memory();
+	if (err)
+		status = report_failure(err);
 	else
 		status = record_and_merge(&recording, command, &outputs);
 	if (outputs.pipe)

@@ -50,7 +50,7 @@ bool query_option(struct query *query, int option)
 	else
 		return false;
 	if (err)
-		exit(report_failure());
+		exit(report_failure(err));
 	return true;
 }
 
@@ -248,8 +248,9 @@ static int resolve_loosely(struct span *span, const char *text, bool is_start, u
 		return err;
 	if (is_start ? *time > span->present : *time < span->timeline->first)
 		return fail_outside(span, text, *time);
-	if (fail_in_gap(span, text, *time))
-		note("%s", failure());
+	err = fail_in_gap(span, text, *time);
+	if (err)
+		note("%s", error_text(err));
 	*time = MIN(MAX(*time, span->timeline->first), span->present);
 	return 0;
 }
@@ -298,7 +299,7 @@ int query_note_gaps(const struct query *query, u64 since, u64 until)
 int query_close(struct query *query, int status)
 {
 	if (status < 0) {
-		status = report_failure();
+		status = report_failure(status);
 		clearerr(stdout); /* or a failure to write would be reported twice */
 	}
 	if (query->replay) {

@@ -13,14 +13,15 @@ static int record(int argc, char **argv)
 	};
 	struct recorder_options recording = { .path = JOURNAL_DEFAULT_FILE };
 	struct tally tally;
-	int option, status;
+	int option, status, err;
 
 	while ((option = next_option(argc, argv, "+o:", options)) != -1)
 		if (!session_option(&recording, option))
 			recording.path = optarg;
 
-	if (session_run(&recording, argv + optind, -1, &tally, &status))
-		return report_failure();
+	err = session_run(&recording, argv + optind, -1, &tally, &status);
+	if (err)
+		return report_failure(err);
 	session_report(&tally, recording.path);
 	return status;
 }

@@ -12,14 +12,16 @@
 bool session_option(struct recorder_options *options, int option)
 {
 	u64 size;
+	int err;
 
 	if (option == 's')
 		options->stacks = true;
 	if (option != 'B')
 		return option == 's';
 
-	if (parse_size(optarg, &size))
-		exit(usage_error("%s", failure()));
+	err = parse_size(optarg, &size);
+	if (err)
+		exit(usage_error("%s", error_text(err)));
 	if (size < TEXTPOKE_BUFFER_MIN || size > TEXTPOKE_BUFFER_MAX)
 		exit(usage_error("a buffer of '%s' is not between 64K and 512M", optarg));
 	for (options->buffer_size = TEXTPOKE_BUFFER_MIN; options->buffer_size < size;)
@@ -84,8 +86,7 @@ static int spawn(pid_t *child, char **command, int out)
 	err = posix_spawnp(child, command[0], &actions, &attributes, command, environ);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
-	errno = err;
-	return err ? fail_errno("cannot run '%s'", command[0]) : 0;
+	return err ? fail_because(-err, "cannot run '%s'", command[0]) : 0;
 }
 
 /* Waits for a signal and deals with it.  Returns true once the child has ended. */

@@ -45,11 +45,11 @@ static void gather(struct status *status, bool may_load)
 
 	err = read_history(status);
 	status->has_history = !err;
-	if (err == -ENOENT)
+	if (error_code(err) == ENOENT)
 		snprintf(status->no_history, sizeof(status->no_history),
 			 "none in %s; 'systemctl enable --now textpoke' keeps one", status->dir);
 	else if (err)
-		snprintf(status->no_history, sizeof(status->no_history), "%s", failure());
+		snprintf(status->no_history, sizeof(status->no_history), "%s", error_text(err));
 }
 
 static u64 lost_in_gaps(const struct timeline *timeline)
@@ -286,7 +286,7 @@ static int run(int argc, char **argv)
 	if (status.device >= 0)
 		close(status.device);
 	if (err)
-		return report_failure();
+		return report_failure(err);
 	return metrics || works_despite(&status.found) ? EXIT_SUCCESS : EXIT_ERROR;
 }
 

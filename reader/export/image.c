@@ -35,7 +35,7 @@ static int fail_elf(void)
 	int err = errno;
 
 	if (err == ENOSPC || err == EDQUOT || err == EFBIG)
-		return fail(err, "%s", strerror(err));
+		return -err;
 	return fail(EIO, "%s", elf_errmsg(-1));
 }
 
@@ -44,7 +44,7 @@ static int add_string(string_table *table, const char *string, u32 *offset)
 	size_t size = strlen(string) + 1;
 
 	if (vector_reserve(table, size))
-		return -ENOMEM;
+		return fail_memory();
 	*offset = table->count;
 	memcpy(table->items + table->count, string, size);
 	table->count += size;
@@ -75,7 +75,7 @@ static int find_runs(struct image *image)
 				return fail(E2BIG, "the code is in more than %u pieces",
 					    SECTIONS_MAX);
 			if (vector_push(&image->runs, (struct run){ page, 0, owner }))
-				return -ENOMEM;
+				return fail_memory();
 			run = &image->runs.items[image->runs.count - 1];
 		}
 		run->size += MEMORY_PAGE;
@@ -188,7 +188,7 @@ static int gather_symbol(const struct definition *definition, void *context)
 	};
 
 	if (add_string(&image->names, definition->name, &symbol.st_name))
-		return -ENOMEM;
+		return fail_memory();
 	return global ? vector_push(&image->globals, symbol) : vector_push(&image->locals, symbol);
 }
 

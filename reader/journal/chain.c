@@ -11,14 +11,17 @@ static bool is_later(const struct chain *chain, const struct segment_name *name)
 	       !strcmp(name->boot_id, chain->current.boot_id);
 }
 
-/* Returns 0 for a segment that was pruned since the listing, or is past reading. */
+/* Returns 0, with the reason in @refusal, for a segment that was pruned or is past reading. */
 static int try_segment(struct chain *chain, const struct segment_name *name,
 		       struct segment **segment)
 {
 	char path[PATH_MAX];
 	int err = segment_open(segment, directory_path(chain->dir, name, path), &chain->identity);
 
-	return err == -ENOENT || err == -EBADMSG ? 0 : err ?: 1;
+	if (error_code(err) != ENOENT && error_code(err) != EBADMSG)
+		return err ?: 1;
+	chain->refusal = err;
+	return 0;
 }
 
 static int move_to(struct chain *chain, const struct segment_name *name)
@@ -32,7 +35,7 @@ static int move_to(struct chain *chain, const struct segment_name *name)
 	}
 	if (found >= 0)
 		chain->current = *name;
-	if (!found && errno == EBADMSG)
+	if (!found && error_code(chain->refusal) == EBADMSG)
 		chain->unreadable++;
 	return found;
 }
@@ -89,8 +92,11 @@ static int open_directory(struct chain *chain, const char *dir, const char *boot
 	err = directory_pick_boot(dir, &chain->names, boot, chain->current.boot_id);
 	if (!err)
 		err = chain_next(chain);
-	/* With no readable segment, the last one's failure stands. */
-	return err ? MIN(err, 0) : -EBADMSG;
+	if (err)
+		return MIN(err, 0);
+	if (!chain->refusal)
+		return fail(EBADMSG, "%s has no segment that can be read", dir);
+	return fail(EBADMSG, "%s", error_text(chain->refusal));
 }
 
 /* A file is a history of one boot. */

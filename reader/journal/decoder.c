@@ -260,7 +260,7 @@ static ALWAYS_INLINE bool get_body(struct decoder *decoder, struct input body, s
 static int malformed(struct decoder *decoder)
 {
 	decoder->columns[COLUMN_RECORDS] = (struct input){ 0 };
-	return -EBADMSG;
+	return fail(EBADMSG, "a block of the journal is malformed");
 }
 
 int decoder_next(struct decoder *decoder, struct event *event)

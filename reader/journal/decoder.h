@@ -29,8 +29,7 @@ struct decoder {
  * PAYLOAD_SLACK readable bytes must follow the payload.
  *
  * Only records among the @wanted contents will be decoded.  Both functions
- * return -EBADMSG, with no failure() text, if the payload is malformed; there
- * are then no events left.
+ * fail with EBADMSG if the payload is malformed; there are then no events left.
  */
 int decoder_start(struct decoder *decoder, const struct block_header *header, const u8 *payload,
 		  size_t size, u64 stext, u8 wanted);

@@ -24,7 +24,7 @@ struct encoder {
 
 /*
  * Adds one record for @event, of whose pokes or symbols the first *@done are
- * in already.  Returns 1 if some are still left, 0, or a negative errno.  The
+ * in already.  Returns 1 if some are still left, 0, or an error.  The
  * block must not be full.
  */
 int encoder_add(struct encoder *encoder, const struct event *event, u64 stext, size_t *done);

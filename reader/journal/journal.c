@@ -216,7 +216,7 @@ static int load_block(struct journal *journal)
 	if (skipped && !(journal->old_baseline && journal->block.flags & BLOCK_BASELINE))
 		note_damage(journal);
 	status = take_block(journal);
-	if (status != -EBADMSG)
+	if (error_code(status) != EBADMSG)
 		return status ?: 1;
 	note_damage(journal);
 	return 1;

@@ -26,7 +26,7 @@ struct segment {
 	u8 unpacked[PAYLOAD_MAX + PAYLOAD_SLACK];
 };
 
-/* 1 with the @size bytes at @offset, 0 if the file ends before they do, or a negative errno. */
+/* 1 with the @size bytes at @offset, 0 if the file ends before they do, or an error. */
 static int fetch(struct segment *segment, u64 offset, size_t size, const u8 **bytes)
 {
 	if (offset < segment->window_start ||
@@ -208,6 +208,11 @@ int segment_next(struct segment *segment, struct block_header *header, bool *ski
 	return 1;
 }
 
+static int fail_damaged_block(const struct segment *segment)
+{
+	return fail(EBADMSG, "%s has a damaged block", segment->path);
+}
+
 static int fetch_payload(struct segment *segment, const u8 **bytes)
 {
 	const struct block_header *header = &segment->header;
@@ -217,7 +222,7 @@ static int fetch_payload(struct segment *segment, const u8 **bytes)
 		return found;
 	if (!found ||
 	    payload_checksum(*bytes, header->size, segment->seed) != header->payload_checksum)
-		return -EBADMSG;
+		return fail_damaged_block(segment);
 	return 0;
 }
 
@@ -237,7 +242,7 @@ int segment_payload(struct segment *segment, const u8 **payload, size_t *size)
 		return err;
 	*size = ZSTD_decompressDCtx(segment->zstd, segment->unpacked, PAYLOAD_MAX, *payload, *size);
 	*payload = segment->unpacked;
-	return ZSTD_isError(*size) ? -EBADMSG : 0;
+	return ZSTD_isError(*size) ? fail_damaged_block(segment) : 0;
 }
 
 u64 segment_offset(const struct segment *segment)
@@ -275,7 +280,7 @@ int segment_measure(const char *path, struct extent *extent)
 			extent->baseline_size = extent->size;
 			extent->baseline_time = header.reach.time;
 		}
-		status = skipped ? -EBADMSG : segment_check(segment);
+		status = skipped ? fail_damaged_block(segment) : segment_check(segment);
 	}
 	segment_close(segment);
 	return status;

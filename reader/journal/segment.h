@@ -13,12 +13,12 @@ void segment_close(struct segment *segment);
 
 /*
  * Moves to the next block.  Returns 1 if the file has all of it, 0 if there is
- * none at present, or a negative errno.  Sets *@skipped if it had to pass over
+ * none at present, or an error.  Sets *@skipped if it had to pass over
  * something that was no block.
  */
 int segment_next(struct segment *segment, struct block_header *header, bool *skipped);
 
-/* These are of that block, and return -EBADMSG, with no failure() text, if it is damaged. */
+/* These are of that block, and fail with EBADMSG if it is damaged. */
 int segment_check(struct segment *segment);
 int segment_payload(struct segment *segment, const u8 **payload, size_t *size);
 
@@ -35,7 +35,7 @@ struct extent {
 	struct stamp reach;
 };
 
-/* Checks every block, and returns -EBADMSG if any is damaged. */
+/* Checks every block, and fails with EBADMSG if any is damaged. */
 int segment_measure(const char *path, struct extent *extent);
 
 #endif

@@ -231,7 +231,7 @@ static int open_history(struct store *store, unsigned int what, struct replay **
 	if (!err)
 		err = replay_advance(*replay, REPLAY_END);
 	/* Any other failure may pass, and is no reason to give the history up. */
-	return err == -ENOENT || err == -EBADMSG ? 0 : err ?: 1;
+	return error_code(err) == ENOENT || error_code(err) == EBADMSG ? 0 : err ?: 1;
 }
 
 /* Were each start to write a baseline, a daemon that keeps crashing would push out the history. */
@@ -343,5 +343,5 @@ int store_maintain(struct store *store)
 	if (status)
 		store->next_attempt = time + RETRY_DELAY;
 	/* No room for a baseline may still be room for changes. */
-	return status == -ENOSPC || status == -EDQUOT ? 0 : status;
+	return error_code(status) == ENOSPC || error_code(status) == EDQUOT ? 0 : status;
 }

@@ -40,7 +40,7 @@ int writer_sink(const struct event *event, void *writer);
 /* Flushes, marks the journal as finished, and frees the writer whatever happens. */
 int writer_close(struct writer *writer);
 
-/* Frees it and writes nothing more, so failure() stays as it is. */
+/* Frees it and writes nothing more. */
 void writer_abandon(struct writer *writer);
 
 #endif

@@ -112,8 +112,6 @@ const struct arch *arch_find(u16 machine)
 	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++)
 		if (architectures[i].machine == machine)
 			return &architectures[i];
-	set_failure(ENOTSUP, false,
-		    "ELF machine %u is an architecture that this textpoke does not know", machine);
 	return NULL;
 }
 
@@ -122,6 +120,5 @@ const struct arch *arch_named(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++)
 		if (!strcmp(architectures[i].name, name))
 			return &architectures[i];
-	set_failure(ENOTSUP, false, "textpoke does not know the architecture %s", name);
 	return NULL;
 }

@@ -36,8 +36,14 @@ struct arch {
 	u64 (*trampoline_ops)(const u8 *code, size_t len, u64 addr);
 };
 
-/* Takes identity.machine.  Returns NULL, with a failure(), for an unknown one. */
+/* Takes identity.machine.  Both return NULL for an unknown one. */
 const struct arch *arch_find(u16 machine);
 const struct arch *arch_named(const char *name);
+
+static inline int fail_unknown_machine(u16 machine)
+{
+	return fail(ENOTSUP, "ELF machine %u is an architecture that this textpoke does not know",
+		    machine);
+}
 
 #endif

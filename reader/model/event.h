@@ -116,7 +116,7 @@ struct identity {
 /* The one iterator: the live kernel and a journal each offer one. */
 struct source {
 	struct identity identity;
-	/* 1 with an event, 0 if there is none at present, or a negative errno. */
+	/* 1 with an event, 0 if there is none at present, or an error. */
 	int (*next)(struct source *source, struct event *event);
 };
 

@@ -96,7 +96,7 @@ static int add_chunk(struct memory *memory, u64 addr, struct chunk **chunk)
 		return fail(E2BIG, "the code is spread over more than %u MB, which is the limit",
 			    CHUNKS_MAX);
 	if (vector_reserve(&memory->chunks, 1))
-		return -ENOMEM;
+		return fail_memory();
 	bytes = mmap(NULL, CHUNK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (bytes == MAP_FAILED)
 		return fail_memory();

@@ -158,7 +158,7 @@ static int append(struct table *table, const struct symbol *symbol)
 		return fail(E2BIG, "symbols' names take more than %u MB, which is the limit",
 			    TEXT_MAX >> 20);
 	if (vector_reserve(&table->text, 1 + size) || vector_push(&table->entries, entry))
-		return -ENOMEM;
+		return fail_memory();
 	if (table->nr_sorted == count &&
 	    (!count || table->entries.items[count - 1].low <= entry.low))
 		table->nr_sorted++;

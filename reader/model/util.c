@@ -1,31 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "model/util.h"
-
-static char message[2048];
-
-/* The arguments may include failure(), to wrap it.  Leaves @err in errno. */
-void set_failure(int err, bool explain, const char *format, ...)
-{
-	char text[sizeof(message) - 128];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	snprintf(message, sizeof(message), "%s%s%s", text, explain ? ": " : "",
-		 explain ? strerror(err) : "");
-	errno = err;
-}
-
-const char *failure(void)
-{
-	return message;
-}
 
 void hex_format(char *hex, size_t room, const u8 *bytes, size_t len)
 {

@@ -3,12 +3,13 @@
 #ifndef MODEL_UTIL_H
 #define MODEL_UTIL_H
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/param.h>
+
+#include "model/error.h"
 
 typedef uint8_t u8;
 typedef uint16_t u16;
@@ -67,23 +68,6 @@ size_t hex_parse(u8 *bytes, size_t room, const char *hex);
 
 #define NSEC_PER_MSEC UINT64_C(1000000)
 #define NSEC_PER_SEC  UINT64_C(1000000000)
-
-/*
- * Library code neither prints nor exits.  A function that fails leaves one
- * sentence for the user, with the cause and what to do, and returns a negative
- * errno: "return fail(EINVAL, ...)".  fail_errno() appends strerror(errno).
- */
-void set_failure(int err, bool explain, const char *format, ...) PRINTF_LIKE(3, 4);
-const char *failure(void);
-
-static inline int as_error(int err)
-{
-	return err > 0 ? -err : -EIO;
-}
-
-#define fail(err, ...)	(set_failure(err, false, __VA_ARGS__), as_error(errno))
-#define fail_errno(...) (set_failure(errno, true, __VA_ARGS__), as_error(errno))
-#define fail_memory()	fail(ENOMEM, "out of memory")
 
 /* A growing array.  All zeros is an empty one; free() its items. */
 #define VECTOR(type)                \

@@ -28,7 +28,7 @@ int disasm_open(struct disasm **result, u16 machine)
 	cs_err err;
 
 	if (!arch)
-		return -ENOTSUP;
+		return fail_unknown_machine(machine);
 	disasm = calloc(1, sizeof(*disasm));
 	if (!disasm)
 		return fail_memory();

@@ -48,7 +48,9 @@ static struct writer *writer_of(struct recorder *recorder)
 /* The daemon outlives a full disk; a single recording does not. */
 static int bear_full_disk(struct recorder *recorder, int err)
 {
-	if (!recorder->store || (err != -ENOSPC && err != -EDQUOT && err != -EFBIG))
+	int code = error_code(err);
+
+	if (!recorder->store || (code != ENOSPC && code != EDQUOT && code != EFBIG))
 		return err;
 	recorder->disk_full = true;
 	return 0;
@@ -116,9 +118,9 @@ static int flush(struct recorder *recorder, bool going_idle)
 	err = recorder->store ? store_maintain(recorder->store) : 0;
 
 	/* The history was damaged or removed under us, so a baseline cannot come from it. */
-	if (err == -ESTALE)
+	if (error_code(err) == ESTALE)
 		recorder->begun = false;
-	return err == -ESTALE ? 0 : bear_full_disk(recorder, err);
+	return error_code(err) == ESTALE ? 0 : bear_full_disk(recorder, err);
 }
 
 static void drop_memory(struct recorder *recorder)
@@ -244,19 +246,14 @@ static int retry_disk(struct recorder *recorder)
 	return err ?: flush(recorder, true);
 }
 
-/* Keeps the message of an earlier failure. */
 static int release(struct recorder *recorder, int err)
 {
-	char *message = err ? strdup(failure()) : NULL;
 	int last = recorder->file ? writer_close(recorder->file) : 0;
 
 	if (recorder->store)
 		last = bear_full_disk(recorder, store_close(recorder->store));
 	live_close(recorder->live);
 	free(recorder);
-	if (message)
-		err = fail(-err, "%s", message);
-	free(message);
 	return err ?: last;
 }
 

@@ -18,8 +18,8 @@ void translator_follow(struct translator *translator, const struct state *state)
 int translator_feed(struct translator *translator, const struct textpoke_record *record);
 
 /*
- * Returns 1 with the record's next event, 0 after its last, or a negative
- * errno.  Apply each event to @state before asking for another.
+ * Returns 1 with the record's next event, 0 after its last, or an error.
+ * Apply each event to @state before asking for another.
  */
 int translator_next(struct translator *translator, const struct state *state, struct event *event);
 

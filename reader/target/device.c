@@ -15,7 +15,7 @@ static int load_module(void)
 	int err;
 
 	if (!kmod)
-		return -ENOMEM;
+		return fail_memory();
 	kmod_set_log_priority(kmod, 0);
 	err = kmod_module_new_from_name(kmod, "textpoke", &module) ?:
 		      kmod_module_probe_insert_module(module, 0, NULL, NULL, NULL, NULL);
@@ -57,14 +57,14 @@ int device_open(void)
 
 	if (device < 0 && errno == ENOENT) {
 		err = load_module();
-		if (err == -ENOENT)
+		if (error_code(err) == ENOENT)
 			return fail(ENOENT, "the textpoke module is not loaded, nor installed for "
 					    "this kernel; 'textpoke status' says what to do");
 		if (err)
 			return fail(
-				-err,
+				error_code(err),
 				"the textpoke module is not loaded, and loading it failed: %s; %s",
-				strerror(-err),
+				error_text(err),
 				geteuid() ? "run this as root" :
 					    "'textpoke status' says why and what to do");
 		device = open(DEVICE_PATH, O_RDWR | O_CLOEXEC);

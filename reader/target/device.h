@@ -20,7 +20,7 @@ int device_barrier(int device, struct textpoke_barrier *barrier);
 int device_clocks(int device, struct textpoke_clocks *clocks);
 int device_ranges(int device, struct ranges *ranges);
 
-/* 1 if the hooks are disarmed at present, 0 if not, or a negative errno. */
+/* 1 if the hooks are disarmed at present, 0 if not, or an error. */
 int device_is_blind(int device);
 
 #endif

@@ -62,7 +62,7 @@ int identity_of_kernel(struct identity *identity)
 		return fail_errno("cannot get the kernel's name");
 	arch = arch_named(names.machine);
 	if (!arch)
-		return -ENOTSUP;
+		return fail(ENOTSUP, "textpoke does not know the architecture %s", names.machine);
 	*identity = (struct identity){ .machine = arch->machine, .page_size = getpagesize() };
 	memcpy(identity->release, names.release, sizeof(identity->release));
 	memcpy(identity->version, names.version, sizeof(identity->version));

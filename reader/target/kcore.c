@@ -67,13 +67,14 @@ int kcore_read(struct kcore *kcore, u64 addr, void *bytes, size_t len)
 {
 	vector_for_each(segment, &kcore->segments) {
 		u64 offset = addr - segment->p_vaddr;
+		ssize_t got;
 
 		if (offset >= segment->p_filesz)
 			continue;
-		errno = EIO;
-		if (pread(kcore->fd, bytes, len, (off_t)(segment->p_offset + offset)) !=
-		    (ssize_t)len)
-			return fail_errno("cannot read the kernel's code from %s", KCORE_PATH);
+		got = pread(kcore->fd, bytes, len, (off_t)(segment->p_offset + offset));
+		if (got != (ssize_t)len)
+			return fail_because(got < 0 ? -errno : -EIO,
+					    "cannot read the kernel's code from %s", KCORE_PATH);
 		return 0;
 	}
 	return fail(ENXIO, "%s lacks some of the kernel's code", KCORE_PATH);

@@ -13,7 +13,7 @@ void rings_close(struct rings *rings);
 
 /*
  * Gives back the last record, and returns 1 with the next, 0 if there is none
- * at present, or a negative errno.  An overflow comes as a TEXTPOKE_LOST record.
+ * at present, or an error.  An overflow comes as a TEXTPOKE_LOST record.
  */
 int rings_next(struct rings *rings, const struct textpoke_record **record);
 

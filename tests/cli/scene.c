@@ -31,12 +31,17 @@ static const struct task sysctl = { 412, 412, "sysctl" }, perf = { 431, 433, "pe
 static struct writer *writer;
 static struct event event;
 
+static void check(int err)
+{
+	if (err)
+		errx(1, "%s", error_text(err));
+}
+
 static void send(enum event_type type)
 {
 	event.type = type;
 	event.seq++;
-	if (writer_put(writer, &event))
-		errx(1, "%s", failure());
+	check(writer_put(writer, &event));
 }
 
 static void act(u64 second, u64 op, enum textpoke_mechanism mechanism, const char *cause,
@@ -193,8 +198,9 @@ int main(int argc, char **argv)
 {
 	const struct identity identity = { .machine = EM_X86_64, .page_size = 4096, .stext = TEXT };
 
-	if (argc < 2 || writer_open(&writer, argv[1], &identity))
-		errx(1, "%s", argc < 2 ? "name the journal" : failure());
+	if (argc < 2)
+		errx(1, "name the journal");
+	check(writer_open(&writer, argv[1], &identity));
 	send_baseline();
 	interleave();
 	probe();

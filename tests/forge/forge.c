@@ -30,7 +30,7 @@ struct forge {
 static void add(struct forge *forge, const void *bytes, size_t size)
 {
 	if (vector_reserve(&forge->record, size + 1))
-		errx(2, "%s", failure());
+		errx(2, "out of memory");
 	if (bytes)
 		memcpy(forge->record.items + forge->record.count, bytes, size);
 	else
@@ -76,7 +76,7 @@ static void write_timed(struct forge *forge, u32 type, u64 time)
 		return;
 	}
 	if (vector_reserve(&forge->unpacked, header.size))
-		errx(2, "%s", failure());
+		errx(2, "out of memory");
 	memcpy(mempcpy(forge->unpacked.items + forge->unpacked.count, &header, sizeof(header)),
 	       forge->record.items, forge->record.count);
 	forge->unpacked.count += header.size;
@@ -279,7 +279,7 @@ void forge_ksymbol(struct forge *forge, u64 time, const struct region *region, b
 void forge_aux(struct forge *forge, u64 size)
 {
 	if (vector_push(&forge->index, ftell(forge->file)) || vector_push(&forge->index, 48))
-		errx(2, "%s", failure());
+		errx(2, "out of memory");
 	ADD(forge, u64, size, 0, forge->index.count, 0, 0);
 	write_record(forge, 71, 0);
 	add(forge, NULL, size);

@@ -47,7 +47,7 @@ void reading_open(struct reading *reading, const char *path)
 			item.size += word(bytes + 8, item.type == 66 ? 4 : 8);
 		at += item.size;
 		insist(item.size >= 8 && at <= data_end(reading), "a bad record in %s", path);
-		insist(!vector_push(&reading->items, item), "%s", failure());
+		insist(!vector_push(&reading->items, item), "out of memory");
 	}
 }
 

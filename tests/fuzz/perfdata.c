@@ -75,6 +75,7 @@ static void write_both_forms(const struct additions *additions)
 	char path[PATH_MAX], draft[PATH_MAX];
 	struct recording *result = NULL;
 	FILE *stream = memory_file();
+	int err;
 
 	output_stream(additions, fileno(stream), "a stream");
 	fclose(stream);
@@ -83,9 +84,9 @@ static void write_both_forms(const struct additions *additions)
 	if (output_draft(additions, path, true, draft))
 		abort();
 	/* A header may well point at bytes that a merge has to change. */
-	if ((recording_open(&result, draft) || !result->is_merged) &&
-	    additions->recording->is_pipe) {
-		fprintf(stderr, "the result is not a merged recording: %s\n", failure());
+	err = recording_open(&result, draft);
+	if ((err || !result->is_merged) && additions->recording->is_pipe) {
+		fprintf(stderr, "the result is not a merged recording: %s\n", error_text(err));
 		abort();
 	}
 	recording_close(result);

@@ -45,7 +45,7 @@ int main(int argc, char **argv)
 {
 	struct synth_options options = { .seed = 1, .sites = 2000 };
 	struct store_limits limits = { 0 };
-	int option;
+	int option, err = 0;
 
 	current_command = &synth_command;
 	while ((option = next_option(argc, argv, "", long_options)) != -1) {
@@ -63,12 +63,15 @@ int main(int argc, char **argv)
 			options.arm64 = true;
 		else if (option == 'g')
 			options.gap = true;
-		else if (parse_size(optarg, &limits.size))
-			return report_failure();
+		else
+			err = parse_size(optarg, &limits.size);
+		if (err)
+			return report_failure(err);
 	}
 	if (optind != argc - 1)
 		return usage_error("name one file or directory");
-	if (synth_write(&options, argv[optind], limits.size ? &limits : NULL))
-		return report_failure();
+	err = synth_write(&options, argv[optind], limits.size ? &limits : NULL);
+	if (err)
+		return report_failure(err);
 	return EXIT_SUCCESS;
 }

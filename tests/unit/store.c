@@ -324,7 +324,7 @@ START_TEST(rotation_never_hides_harm_to_the_history)
 	close(fd);
 	while (!err && counter < 1000)
 		err = change();
-	ck_assert_int_eq(err, -ESTALE);
+	ck_assert_int_eq(error_code(err), ESTALE);
 	ck_assert_int_eq(store_begin(store, NULL), 1);
 	assert_ok(store_close(store));
 }

@@ -41,13 +41,21 @@ const char *source_path(const char *name);
 			ck_abort_msg(__VA_ARGS__); \
 	} while (0)
 
-#define assert_ok(call) expect((call) >= 0, "%s: %s", #call, failure())
+#define assert_ok(call)                                                     \
+	do {                                                                \
+		s64 result_ = (call);                                       \
+                                                                            \
+		expect(result_ >= 0, "%s: %s", #call, error_text(result_)); \
+	} while (0)
 
 /* @call must fail, with a message that holds @text. */
-#define assert_fails(call, text)                                                    \
-	do {                                                                        \
-		expect((call) < 0, "%s did not fail", #call);                       \
-		expect(strstr(failure(), text), "no '%s' in: %s", text, failure()); \
+#define assert_fails(call, text)                                                  \
+	do {                                                                      \
+		s64 result_ = (call);                                             \
+                                                                                  \
+		expect(result_ < 0, "%s did not fail", #call);                    \
+		expect(strstr(error_text(result_), text), "no '%s' in: %s", text, \
+		       error_text(result_));                                      \
 	} while (0)
 
 #endif

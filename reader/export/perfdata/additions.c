@@ -12,9 +12,12 @@
 
 int additions_init(struct additions *additions, const struct recording *recording)
 {
-	*additions = (struct additions){ .recording = recording, .file = scratch_file() };
-	if (!additions->file)
-		return as_error(errno);
+	int err;
+
+	*additions = (struct additions){ .recording = recording };
+	err = scratch_file(&additions->file);
+	if (err)
+		return err;
 	additions->buffer = malloc(FILE_CHUNK);
 	if (!additions->buffer)
 		return fail_memory();

@@ -97,11 +97,14 @@ int blank_recording(struct recording **recording, const struct changes *changes)
 				      .attr_size = attr_size,
 				      .attrs = { sizeof(header), attr_size },
 				      .data.offset = sizeof(header) + attr_size };
-	FILE *file = arch ? scratch_file() : NULL;
+	FILE *file;
 	int err;
 
-	if (!file)
-		return as_error(errno);
+	if (!arch)
+		return fail_unknown_machine(changes->identity.machine);
+	err = scratch_file(&file);
+	if (err)
+		return err;
 	fseek(file, header.attrs.offset, SEEK_SET);
 	fwrite(&dummy, dummy.size, 1, file);
 	fwrite(&(struct section){ 0 }, sizeof(struct section), 1, file);

@@ -12,35 +12,32 @@
 
 #include "export/perfdata/files.h"
 
-FILE *scratch_file(void)
+int scratch_file(FILE **file)
 {
 	const char *dir = getenv("TMPDIR") ?: "/var/tmp";
 	char path[PATH_MAX];
-	FILE *file;
 	int fd;
 
 	snprintf(path, sizeof(path), "%s/textpoke.XXXXXX", dir);
 	fd = mkostemp(path, O_CLOEXEC);
-	if (fd < 0) {
-		(void)fail_errno("cannot make a temporary file in %s (set TMPDIR)", dir);
-		return NULL;
-	}
+	if (fd < 0)
+		return fail_errno("cannot make a temporary file in %s (set TMPDIR)", dir);
 	unlink(path);
-	file = fdopen(fd, "w+");
-	if (!file) {
+	*file = fdopen(fd, "w+");
+	if (!*file) {
 		close(fd);
-		(void)fail_memory();
+		return fail_memory();
 	}
-	return file;
+	return 0;
 }
 
 int read_at(int fd, void *bytes, size_t len, u64 offset)
 {
 	ssize_t got = pread(fd, bytes, len, offset);
 
-	if (got >= 0 && (size_t)got < len)
-		errno = ENODATA;
-	return (size_t)got == len ? 0 : -1;
+	if (got < 0)
+		return fail_plain();
+	return (size_t)got < len ? -ENODATA : 0;
 }
 
 int write_bytes(int fd, const void *bytes, size_t len)
@@ -49,7 +46,7 @@ int write_bytes(int fd, const void *bytes, size_t len)
 		ssize_t put = write(fd, (const u8 *)bytes + done, len - done);
 
 		if (put < 0)
-			return -1;
+			return fail_plain();
 		done += put;
 	}
 	return 0;
@@ -62,9 +59,12 @@ int copy_range(int from, u64 offset, u64 len, int to)
 	u8 chunk[FILE_CHUNK];
 
 	for (; len; offset += size, len -= size, size = FILE_CHUNK) {
+		int err;
+
 		size = MIN(size, len);
-		if (read_at(from, chunk, size, offset) || write_bytes(to, chunk, size))
-			return -1;
+		err = read_at(from, chunk, size, offset) ?: write_bytes(to, chunk, size);
+		if (err)
+			return err;
 	}
 	return 0;
 }
@@ -74,23 +74,32 @@ int copy_stream(int from, int to)
 	u8 chunk[FILE_CHUNK];
 	ssize_t got;
 
-	while ((got = read(from, chunk, sizeof(chunk))) > 0)
-		if (write_bytes(to, chunk, got))
-			return -1;
-	return got ? -1 : 0;
+	while ((got = read(from, chunk, sizeof(chunk))) > 0) {
+		int err = write_bytes(to, chunk, got);
+
+		if (err)
+			return err;
+	}
+	return got ? fail_plain() : 0;
 }
 
 static int copy_file(const char *from, const char *to, u64 size)
 {
-	int in = open(from, O_RDONLY | O_CLOEXEC), out, err;
+	int in = open(from, O_RDONLY | O_CLOEXEC), out, err = 0;
 
 	if (in < 0)
-		return -1;
+		return fail_plain();
 	out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (out < 0) {
+		err = fail_plain();
+		goto close_in;
+	}
 	/* Some file systems can share the blocks. */
-	err = out < 0 ? -1 : ioctl(out, FICLONE, in) ? copy_range(in, 0, size, out) : 0;
-	if (out >= 0 && close(out))
-		err = -1;
+	if (ioctl(out, FICLONE, in))
+		err = copy_range(in, 0, size, out);
+	if (close(out) && !err)
+		err = fail_plain();
+close_in:
 	close(in);
 	return err;
 }
@@ -101,14 +110,12 @@ static int copy_entry(const char *from_dir, const char *to_dir, const char *name
 	struct stat st;
 
 	if (snprintf(from, sizeof(from), "%s/%s", from_dir, name) >= PATH_MAX ||
-	    snprintf(to, sizeof(to), "%s/%s", to_dir, name) >= PATH_MAX) {
-		errno = ENAMETOOLONG;
-		return -1;
-	}
+	    snprintf(to, sizeof(to), "%s/%s", to_dir, name) >= PATH_MAX)
+		return -ENAMETOOLONG;
 	if (stat(from, &st))
-		return -1;
+		return fail_plain();
 	if (S_ISDIR(st.st_mode))
-		return mkdir(to, 0700) ?: copy_tree(from, to, "");
+		return mkdir(to, 0700) ? fail_plain() : copy_tree(from, to, "");
 	return S_ISREG(st.st_mode) ? copy_file(from, to, st.st_size) : 0;
 }
 
@@ -126,7 +133,7 @@ int copy_tree(const char *from, const char *to, const char *except)
 	int count = scandir(from, &entries, NULL, NULL), err = 0;
 
 	if (count < 0)
-		return -1;
+		return fail_plain();
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
 
@@ -146,5 +153,5 @@ static int remove_entry(const char *path, const struct stat *st, int type, struc
 
 int remove_tree(const char *path)
 {
-	return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS) ? fail_plain() : 0;
 }

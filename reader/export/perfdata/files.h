@@ -10,10 +10,10 @@
 /* Fits the processor's cache.  Written at a multiple of its size, it takes one folio. */
 #define FILE_CHUNK (256U << 10)
 
-/* A file with no name, in $TMPDIR or else /var/tmp; or NULL, with a failure(). */
-FILE *scratch_file(void);
+/* A file with no name, in $TMPDIR or else /var/tmp. */
+int scratch_file(FILE **file);
 
-/* The rest leave errno for their caller to explain, and return -1. */
+/* The rest return a plain errno, for their caller to explain. */
 int read_at(int fd, void *bytes, size_t len, u64 offset);
 int write_bytes(int fd, const void *bytes, size_t len);
 

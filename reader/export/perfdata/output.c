@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Within this file, a failure is -1 with errno set. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,12 +13,14 @@ static int copy_input(const struct additions *additions, u64 offset, u64 end, in
 
 	vector_for_each(trim, &additions->trims) {
 		u64 field = trim->offset + offsetof(struct mmap_record, len);
+		int err;
 
 		if (field < offset || field >= end)
 			continue;
-		if (copy_range(in, offset, field - offset, fd) ||
-		    write_bytes(fd, &trim->len, sizeof(trim->len)))
-			return -1;
+		err = copy_range(in, offset, field - offset, fd) ?:
+			      write_bytes(fd, &trim->len, sizeof(trim->len));
+		if (err)
+			return err;
 		offset = field + sizeof(trim->len);
 	}
 	return copy_range(in, offset, end - offset, fd);
@@ -28,10 +29,12 @@ static int copy_input(const struct additions *additions, u64 offset, u64 end, in
 static int write_spliced(const struct additions *additions, u64 offset, u64 end, int fd)
 {
 	vector_for_each(insertion, &additions->insertions) {
-		if (copy_input(additions, offset, insertion->offset, fd) ||
-		    copy_range(fileno(additions->file), insertion->records.offset,
-			       insertion->records.size, fd))
-			return -1;
+		int err = copy_input(additions, offset, insertion->offset, fd) ?:
+				  copy_range(fileno(additions->file), insertion->records.offset,
+					     insertion->records.size, fd);
+
+		if (err)
+			return err;
 		offset = insertion->offset;
 	}
 	return copy_input(additions, offset, end, fd);
@@ -39,7 +42,7 @@ static int write_spliced(const struct additions *additions, u64 offset, u64 end,
 
 static int put_at(int fd, const void *bytes, size_t len, u64 offset)
 {
-	return lseek(fd, offset, SEEK_SET) < 0 ? -1 : write_bytes(fd, bytes, len);
+	return lseek(fd, offset, SEEK_SET) < 0 ? fail_plain() : write_bytes(fd, bytes, len);
 }
 
 /* Where the recording's byte at @offset ends up.  Quick if @progress's offsets only grow. */
@@ -79,7 +82,7 @@ static int mend_aux_index(const struct additions *additions, int fd)
 		err = put_at(fd, bytes, index.size, moved(additions, &progress, index.offset));
 	}
 	free(bytes);
-	return err ? -1 : 0;
+	return err;
 }
 
 static int write_file(const struct additions *additions, int fd)
@@ -89,13 +92,13 @@ static int write_file(const struct additions *additions, int fd)
 	struct section table[FEATURES];
 	struct progress progress = { 0 };
 	size_t count = 0;
+	int err;
 
 	/* Only a hint, with which ext4 writes a sixth faster. */
 	(void)!fallocate(fd, 0, 0, recording->size + additions->size);
-	if (write_spliced(additions, 0, recording->size, fd))
-		return -1;
-	if (recording->is_pipe)
-		return 0;
+	err = write_spliced(additions, 0, recording->size, fd);
+	if (err || recording->is_pipe)
+		return err;
 	header.data.size += additions->size;
 	for (unsigned int feature = 0; feature < FEATURES; feature++) {
 		if (has_feature(&header, feature)) {
@@ -104,10 +107,9 @@ static int write_file(const struct additions *additions, int fd)
 			count++;
 		}
 	}
-	if (put_at(fd, &header, sizeof(header), 0) ||
-	    put_at(fd, table, count * sizeof(*table), header.data.offset + header.data.size))
-		return -1;
-	return mend_aux_index(additions, fd);
+	return put_at(fd, &header, sizeof(header), 0) ?:
+		       put_at(fd, table, count * sizeof(*table), header.data.offset + header.data.size) ?:
+		       mend_aux_index(additions, fd);
 }
 
 /* A record whose body is @head, then a section of the recording. */
@@ -116,13 +118,11 @@ static int stream_record(const struct recording *recording, u32 type, const void
 {
 	struct record record = { type, 0, sizeof(record) + size + rest.size };
 
-	if (sizeof(record) + size + rest.size > RECORD_MAX) {
-		errno = E2BIG;
-		return -1;
-	}
-	if (write_bytes(fd, &record, sizeof(record)) || write_bytes(fd, head, size))
-		return -1;
-	return copy_range(fileno(recording->file), rest.offset, rest.size, fd);
+	if (sizeof(record) + size + rest.size > RECORD_MAX)
+		return -E2BIG;
+	return write_bytes(fd, &record, sizeof(record)) ?:
+		       write_bytes(fd, head, size)	?:
+		       copy_range(fileno(recording->file), rest.offset, rest.size, fd);
 }
 
 static int stream_attrs(const struct recording *recording, int fd)
@@ -140,7 +140,7 @@ static int stream_attrs(const struct recording *recording, int fd)
 				    *(const struct section *)(attr + size), fd);
 	}
 	free(attrs);
-	return err ? -1 : 0;
+	return err;
 }
 
 static int stream_tracing_data(const struct recording *recording, struct section data, int fd)
@@ -148,11 +148,9 @@ static int stream_tracing_data(const struct recording *recording, struct section
 	const u32 head[2] = { roundup(data.size, sizeof(u64)) };
 	const u64 zeros = 0;
 
-	if (stream_record(recording, RECORD_TRACING_DATA, head, sizeof(head), (struct section){ 0 },
-			  fd) ||
-	    copy_range(fileno(recording->file), data.offset, data.size, fd))
-		return -1;
-	return write_bytes(fd, &zeros, -data.size % sizeof(u64));
+	return stream_record(recording, RECORD_TRACING_DATA, head, sizeof(head), (struct section){ 0 }, fd) ?:
+		       copy_range(fileno(recording->file), data.offset, data.size, fd) ?:
+		       write_bytes(fd, &zeros, -data.size % sizeof(u64));
 }
 
 /* The features that perf itself sends down a pipe, as far as a record holds them. */
@@ -183,55 +181,68 @@ static int write_stream(const struct additions *additions, int fd)
 	const struct recording *recording = additions->recording;
 	const u64 header[] = { PERF_MAGIC, PIPE_HEADER_SIZE };
 	struct section data = recording->header.data;
+	int err = write_bytes(fd, header, sizeof(header));
 
-	if (write_bytes(fd, header, sizeof(header)) ||
-	    (!recording->is_pipe && stream_attrs(recording, fd)))
-		return -1;
-	for (unsigned int feature = 1; feature < FEATURES; feature++)
-		if (has_feature(&recording->header, feature) &&
-		    stream_feature(recording, feature, fd))
-			return -1;
+	if (!err && !recording->is_pipe)
+		err = stream_attrs(recording, fd);
+	for (unsigned int feature = 1; !err && feature < FEATURES; feature++)
+		if (has_feature(&recording->header, feature))
+			err = stream_feature(recording, feature, fd);
+	if (err)
+		return err;
 	return write_spliced(additions, data.offset, data.offset + data.size, fd);
 }
 
 int output_stream(const struct additions *additions, int fd, const char *name)
 {
+	int err;
+
 	if (additions->recording->is_directory)
 		return fail(EISDIR, "%s is a directory, which a pipe cannot carry; name an output",
 			    additions->recording->name);
-	return write_stream(additions, fd) ? fail_errno("cannot write %s", name) : 0;
+	err = write_stream(additions, fd);
+	return err ? fail_because(err, "cannot write %s", name) : 0;
 }
 
 static int write_and_close(const struct additions *additions, int fd)
 {
-	int err = fd < 0 ? -1 : write_file(additions, fd);
+	int err = write_file(additions, fd);
 
-	return fd >= 0 && close(fd) ? -1 : err;
+	if (close(fd) && !err)
+		err = fail_plain();
+	return err;
 }
 
 static int write_directory(const struct additions *additions, const char *dir)
 {
 	char path[PATH_MAX + sizeof("/data")];
+	int fd;
 
 	snprintf(path, sizeof(path), "%s/data", dir);
-	if (write_and_close(additions, open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)))
-		return -1;
-	return copy_tree(additions->recording->name, dir, "data");
+	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return fail_plain();
+	return write_and_close(additions, fd) ?: copy_tree(additions->recording->name, dir, "data");
 }
 
 int output_draft(const struct additions *additions, const char *path, bool whole,
 		 char draft[PATH_MAX])
 {
-	bool is_directory = whole && additions->recording->is_directory;
 	int fd, err;
 
 	snprintf(draft, PATH_MAX, "%s-XXXXXX", path);
-	fd = is_directory ? mkdtemp(draft) ? 0 : -1 : mkostemp(draft, O_CLOEXEC);
-	if (fd < 0)
-		return fail_errno("cannot create %s", path);
-	if (!(is_directory ? write_directory(additions, draft) : write_and_close(additions, fd)))
+	if (whole && additions->recording->is_directory) {
+		if (!mkdtemp(draft))
+			return fail_errno("cannot create %s", path);
+		err = write_directory(additions, draft);
+	} else {
+		fd = mkostemp(draft, O_CLOEXEC);
+		if (fd < 0)
+			return fail_errno("cannot create %s", path);
+		err = write_and_close(additions, fd);
+	}
+	if (!err)
 		return 0;
-	err = fail_errno("cannot write %s", path);
 	remove_tree(draft);
-	return err;
+	return fail_because(err, "cannot write %s", path);
 }

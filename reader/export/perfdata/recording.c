@@ -23,6 +23,13 @@ static bool is_within(const struct recording *recording, struct section section)
 	       section.size <= recording->size - section.offset;
 }
 
+static int read_section(const struct recording *recording, struct section section, void *bytes)
+{
+	int err = read_at(fileno(recording->file), bytes, section.size, section.offset);
+
+	return err ? fail_because(err, "cannot read %s", recording->name) : 0;
+}
+
 int recording_read(const struct recording *recording, struct section section, u8 **bytes)
 {
 	*bytes = NULL;
@@ -33,18 +40,18 @@ int recording_read(const struct recording *recording, struct section section, u8
 	*bytes = malloc(section.size + 1);
 	if (!*bytes)
 		return fail_memory();
-	if (read_at(fileno(recording->file), *bytes, section.size, section.offset))
-		return fail_errno("cannot read %s", recording->name);
-	return 0;
+	return read_section(recording, section, *bytes);
 }
 
 static int read_header(struct recording *recording)
 {
 	struct perf_header *header = &recording->header;
 	const char *name = recording->name;
+	struct section start = { 0, MIN(recording->size, sizeof(*header)) };
+	int err = read_section(recording, start, header);
 
-	if (read_at(fileno(recording->file), header, MIN(recording->size, sizeof(*header)), 0))
-		return fail_errno("cannot read %s", name);
+	if (err)
+		return err;
 	if (header->magic == bswap_64(PERF_MAGIC))
 		return fail(ENOTSUP, "%s is big-endian, and textpoke runs on no such machine",
 			    name);
@@ -229,16 +236,17 @@ int recording_adopt(struct recording **recording, FILE *file, const char *name)
 /* What to add at the start depends on what comes later, so a stream is read twice. */
 static int open_stream(struct recording **recording, int fd, const char *name)
 {
-	FILE *copy = scratch_file();
-	int err;
+	FILE *copy;
+	int err = scratch_file(&copy);
 
-	if (!copy)
-		return as_error(errno);
-	if (!copy_stream(fd, fileno(copy)))
-		return recording_adopt(recording, copy, name);
-	err = fail_errno("cannot copy %s to a temporary file (set TMPDIR)", name);
-	fclose(copy);
-	return err;
+	if (err)
+		return err;
+	err = copy_stream(fd, fileno(copy));
+	if (err) {
+		fclose(copy);
+		return fail_because(err, "cannot copy %s to a temporary file (set TMPDIR)", name);
+	}
+	return recording_adopt(recording, copy, name);
 }
 
 int recording_open(struct recording **recording, const char *path)

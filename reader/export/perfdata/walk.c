@@ -99,11 +99,13 @@ static u64 payload_size(const struct record *record)
 static int refill(const struct walk *walk, struct buffer *buffer, u64 offset, u64 end)
 {
 	size_t size = MIN(BUFFER_SIZE - buffer->tail, end - offset - buffer->tail);
+	int err;
 
 	if (!size)
 		return fail_truncated(walk->name);
-	if (read_at(walk->fd, buffer->bytes + buffer->tail, size, offset + buffer->tail))
-		return fail_errno("cannot read %s", walk->name);
+	err = read_at(walk->fd, buffer->bytes + buffer->tail, size, offset + buffer->tail);
+	if (err)
+		return fail_because(err, "cannot read %s", walk->name);
 	buffer->tail += size;
 	return 0;
 }

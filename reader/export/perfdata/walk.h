@@ -21,7 +21,6 @@ struct walk {
 
 int walk_records(struct walk *walk);
 
-/* Both return a negative errno. */
 int fail_damaged(const char *name, const char *what, u64 offset);
 int fail_truncated(const char *name);
 
