@@ -127,13 +127,9 @@ static bool has_region(const struct state *state, const struct region *region)
 static u64 list_regions(struct diff *diff, const struct state *from, const struct state *to)
 {
 	bool added = from == diff->after;
-	size_t count;
-	const struct region *list = regions_list(from->regions, &count);
 	u64 listed = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct region *region = &list[i];
-
+	regions_for_each(region, from->regions) {
 		if (has_region(to, region) || !filter_region(&diff->query.filter, region) ||
 		    !is_marked(diff->mapped, region->addr))
 			continue;

@@ -59,17 +59,15 @@ static bool owns(const struct region *region, u64 page)
 
 static int find_runs(struct image *image)
 {
-	size_t count, next = 0;
-	const struct region *list = regions_list(image->state->regions, &count);
+	const struct region *next = regions_first(image->state->regions);
 	struct run *run = NULL;
 
 	for (u64 page = 0; memory_next_page(image->state->memory, &page);) {
 		const struct region *owner;
 
-		while (next < count && !owns(&list[next], page))
-			next++;
-		owner = next < count && list[next].addr <= page + MEMORY_PAGE - 1 ? &list[next] :
-										    NULL;
+		while (next && !owns(next, page))
+			next = regions_next(next);
+		owner = next && next->addr <= page + MEMORY_PAGE - 1 ? next : NULL;
 		if (!run || run->addr + run->size != page || run->owner != owner) {
 			if (image->runs.count == SECTIONS_MAX)
 				return fail(E2BIG, "the code is in more than %u pieces",

@@ -112,23 +112,25 @@ static int pass_symbol(const struct definition *definition, void *context)
 }
 
 /* The JIT's binary stands for its program only until that has a region of its own. */
-static bool wraps_next(const struct region *region, const struct region *end)
+static bool wraps_next(const struct region *region)
 {
-	return region->kind == TEXTPOKE_KIND_BPF_JIT && region + 1 < end &&
-	       region[1].addr - region->addr < region->size;
+	const struct region *next = regions_next(region);
+
+	return region->kind == TEXTPOKE_KIND_BPF_JIT && next &&
+	       next->addr - region->addr < region->size;
 }
 
 int state_each_definition(const struct state *state, definition_sink *sink, void *context)
 {
 	struct relay relay = { state, sink, context };
-	size_t count;
-	const struct region *list = regions_list(state->regions, &count);
 	int err = state->symbols ? symbols_each(state->symbols, NULL, pass_symbol, &relay) : 0;
 
-	for (size_t i = 0; i < count && !err; i++) {
-		struct definition definition = define_region(&list[i]);
+	regions_for_each(region, state->regions) {
+		struct definition definition = define_region(region);
 
-		if (!holds_symbols(&list[i]) && !wraps_next(&list[i], list + count))
+		if (err)
+			break;
+		if (!holds_symbols(region) && !wraps_next(region))
 			err = sink(&definition, context);
 	}
 	return err;

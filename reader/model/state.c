@@ -59,12 +59,9 @@ static void forget_bare_pages(struct state *state, const struct region *gone)
 /* A second load of a loaded module fails, and must not take the first one's symbols with it. */
 static bool has_namesake(const struct state *state, const struct region *text)
 {
-	size_t count;
-	const struct region *list = regions_list(state->regions, &count);
-
-	for (size_t i = 0; i < count; i++)
-		if (&list[i] != text && list[i].kind == TEXTPOKE_KIND_MODULE &&
-		    !strcmp(list[i].name, text->name))
+	regions_for_each(region, state->regions)
+		if (region != text && region->kind == TEXTPOKE_KIND_MODULE &&
+		    !strcmp(region->name, text->name))
 			return true;
 	return false;
 }
@@ -171,16 +168,16 @@ int state_describe_symbols(const struct state *state, const char *module, const 
 static int describe_regions(const struct regions *regions, struct event event, event_sink *sink,
 			    void *context)
 {
-	size_t count;
-	const struct region *list = regions_list(regions, &count);
-	int err = 0;
-
 	event.type = EVENT_REGION_ADD;
-	for (size_t i = 0; i < count && !err; i++) {
-		event.region = list[i];
+	regions_for_each(region, regions) {
+		int err;
+
+		event.region = *region;
 		err = sink(&event, context);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 static int describe_memory(const struct memory *memory, struct event event, event_sink *sink,

@@ -16,15 +16,11 @@ struct resync {
 
 static bool has_region(const struct state *state, const struct region *region)
 {
-	size_t count;
-	const struct region *all = regions_list(state->regions, &count);
+	const struct region *same = regions_get(state->regions, region);
 
-	for (const struct region *r = all; r < all + count && r->addr <= region->addr; r++)
-		if (r->addr == region->addr && r->size == region->size && r->kind == region->kind &&
-		    (r->kind == TEXTPOKE_KIND_POOL || r->kind == TEXTPOKE_KIND_TRAMPOLINE ||
-		     !strcmp(r->name, region->name)))
-			return true;
-	return false;
+	return same &&
+	       (same->kind == TEXTPOKE_KIND_POOL || same->kind == TEXTPOKE_KIND_TRAMPOLINE ||
+		!strcmp(same->name, region->name));
 }
 
 static bool is_unchanged(const struct resync *resync, const struct region *region)
@@ -59,11 +55,8 @@ static int keep_name(struct resync *resync, const struct region *region)
 		return 0;
 	if (guess && guess->addr == region->addr &&
 	    (guess->kind == region->kind ||
-	     (guess->kind == TEXTPOKE_KIND_POOL && guess->size == region->size))) {
-		struct region copy = *guess;
-
-		regions_del(resync->kernel->regions, &copy);
-	}
+	     (guess->kind == TEXTPOKE_KIND_POOL && guess->size == region->size)))
+		regions_del(resync->kernel->regions, guess);
 	return regions_add(resync->kernel->regions, region);
 }
 
@@ -91,28 +84,27 @@ static int send_poke(struct resync *resync, u64 addr, const u8 *old, const u8 *n
 /* Replay forgets a page when the last region on it goes. */
 static int remove_regions(struct resync *resync)
 {
-	size_t count;
-	const struct region *regions = regions_list(resync->journal->regions, &count);
+	const struct regions *regions = resync->journal->regions;
+	const struct region *region;
 	int err = 0;
 
-	for (size_t i = 0; !err && i < count; i++)
-		err = keep_name(resync, &regions[i]);
-	while (!err && count--) {
-		if (has_region(resync->kernel, &regions[count]))
-			err = regions_add(resync->rebuilt.regions, &regions[count]);
+	for (region = regions_first(regions); !err && region; region = regions_next(region))
+		err = keep_name(resync, region);
+	for (region = regions_last(regions); !err && region; region = regions_prev(region)) {
+		if (has_region(resync->kernel, region))
+			err = regions_add(resync->rebuilt.regions, region);
 		else
-			err = send_region(resync, EVENT_REGION_DEL, &regions[count]);
+			err = send_region(resync, EVENT_REGION_DEL, region);
 	}
 	return err;
 }
 
 static int add_regions(struct resync *resync)
 {
-	size_t count;
-	const struct region *region = regions_list(resync->kernel->regions, &count);
+	const struct region *region = regions_first(resync->kernel->regions);
 	int err = 0;
 
-	for (; !err && count--; region++) {
+	for (; !err && region; region = regions_next(region)) {
 		if (has_region(&resync->rebuilt, region))
 			continue;
 		err = send_region(resync, EVENT_REGION_ADD, region);

@@ -182,13 +182,11 @@ static const struct region *find_displaced(const struct state *state,
 					   const struct textpoke_record *record)
 {
 	const struct textpoke_region *range = (const void *)(record + 1);
-	size_t count;
-	const struct region *regions = regions_list(state->regions, &count);
-	size_t low = count_leading(i, count, regions[i].addr < range->addr + range->size);
+	const struct region *region = regions_before(state->regions, range->addr + range->size);
 
-	while (low-- && regions[low].addr >= range->addr)
-		if (is_displaced(&regions[low], record))
-			return &regions[low];
+	for (; region && region->addr >= range->addr; region = regions_prev(region))
+		if (is_displaced(region, record))
+			return region;
 	return NULL;
 }
 

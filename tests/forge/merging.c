@@ -55,14 +55,12 @@ static void assert_name(const struct view *view, const struct state *state, u64 
 
 static void assert_view(const struct view *view, const struct state *state)
 {
-	size_t count;
-	const struct region *list = regions_list(state->regions, &count);
-
-	for (const struct region *region = list; region < list + count; region++) {
+	regions_for_each(region, state->regions) {
+		const struct region *next = regions_next(region);
 		const u8 *page = NULL;
 
 		if (region->kind == TEXTPOKE_KIND_POOL ||
-		    (region + 1 < list + count && region[1].addr < region->addr + region->size))
+		    (next && next->addr < region->addr + region->size))
 			continue;
 		for (u64 addr = region->addr; addr < region->addr + region->size; addr++) {
 			if (!page || addr % MEMORY_PAGE == 0)

@@ -31,14 +31,11 @@ static void forge_own_event(struct forge *forge, const struct event *event)
 
 static void forge_start(struct forge *forge, const struct state *state)
 {
-	size_t count;
-	const struct region *list = regions_list(state->regions, &count);
-
-	for (size_t i = 0; i < count; i++) {
-		if (list[i].kind == TEXTPOKE_KIND_MODULE)
-			forge_module(forge, list[i].addr, list[i].size, list[i].name);
-		if (list[i].kind == TEXTPOKE_KIND_BPF_PROG)
-			forge_ksymbol(forge, 0, &list[i], false);
+	regions_for_each(region, state->regions) {
+		if (region->kind == TEXTPOKE_KIND_MODULE)
+			forge_module(forge, region->addr, region->size, region->name);
+		if (region->kind == TEXTPOKE_KIND_BPF_PROG)
+			forge_ksymbol(forge, 0, region, false);
 	}
 }
 

@@ -155,15 +155,14 @@ static int take_symbols(const struct event *event, void *context)
 static int begin(struct gatherer *gatherer, u64 at)
 {
 	struct changes *changes = gatherer->changes;
-	size_t count;
-	const struct region *list = regions_list(changes->start.regions, &count);
 	int err = regions_open(&gatherer->live);
 
-	for (size_t i = 0; !err && i < count; i++)
-		err = add_life(gatherer, &list[i], 0);
-	for (size_t i = 0; !err && i < count; i++)
-		if (list[i].kind == TEXTPOKE_KIND_MODULE)
-			err = state_describe_symbols(&changes->start, list[i].name,
+	regions_for_each(region, changes->start.regions)
+		if (!err)
+			err = add_life(gatherer, region, 0);
+	regions_for_each(region, changes->start.regions)
+		if (!err && region->kind == TEXTPOKE_KIND_MODULE)
+			err = state_describe_symbols(&changes->start, region->name,
 						     &(struct event){ 0 }, take_symbols, gatherer);
 	if (err)
 		return err;

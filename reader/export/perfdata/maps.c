@@ -18,45 +18,34 @@ static const struct region *first_in(const struct maps *maps, u64 addr, u64 end)
 	return next < end ? map ?: regions_find(maps->regions, next) : NULL;
 }
 
-static void forget(struct maps *maps, const struct region *map)
-{
-	struct region key = *map;
-
-	regions_del(maps->regions, &key);
-}
-
 int maps_follow(struct maps *maps, const struct ksymbol *ksymbol)
 {
 	const struct region *map = regions_find(maps->regions, ksymbol->addr), *next;
 
 	if (ksymbol->unregisters && map && map->kind != TEXTPOKE_KIND_KERNEL)
-		forget(maps, map);
+		regions_del(maps->regions, map);
 	if (ksymbol->unregisters || map)
 		return 0;
 	next = first_in(maps, ksymbol->addr, ksymbol->end);
 	return maps_note(maps, ksymbol->addr, next ? next->addr : ksymbol->end, KIND_FOREIGN);
 }
 
-/* From the top down, which is quick for perf's array of maps and for ours. */
+/* From the top down, which is quick for perf's array of maps. */
 void maps_evict(struct maps *maps, u64 addr, u64 end)
 {
-	const struct region *first = first_in(maps, addr, end), *list;
-	size_t count, low, high;
+	const struct region *first = first_in(maps, addr, end), *stop, *below;
 
 	if (!first)
 		return;
-	list = regions_list(maps->regions, &count);
-	low = first - list;
-	for (high = low; high < count && list[high].addr < end;)
-		high++;
-	while (high-- > low) {
-		const struct region *map = &regions_list(maps->regions, &count)[high];
-
+	stop = regions_prev(first);
+	for (const struct region *map = regions_before(maps->regions, end); map != stop;
+	     map = below) {
+		below = regions_prev(map);
 		if (map->kind == TEXTPOKE_KIND_KERNEL)
 			continue;
 		add_ksymbol(maps->additions, map->addr, map->size, map->name,
 			    PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
-		forget(maps, map);
+		regions_del(maps->regions, map);
 	}
 }
 
