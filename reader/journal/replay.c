@@ -18,11 +18,6 @@ struct replay {
 	bool has_timeline;
 };
 
-static unsigned int parts_of(const struct state *state)
-{
-	return (state->memory ? STATE_MEMORY : 0) | (state->symbols ? STATE_SYMBOLS : 0);
-}
-
 /* Changes up to @until, unless that is 0, are read only as far as the state needs them. */
 static void set_needs(struct replay *replay, u64 until)
 {
@@ -89,21 +84,9 @@ int replay_peek(struct replay *replay, const struct event **event)
 	return status;
 }
 
-static int start_over(struct state *state)
-{
-	struct state empty;
-	int err = state_init(&empty, parts_of(state));
-
-	if (err)
-		return err;
-	state_free(state);
-	*state = empty;
-	return 0;
-}
-
 static int apply(struct replay *replay)
 {
-	int err = replay->event.baseline && replay->past_baseline ? start_over(&replay->state) : 0;
+	int err = replay->event.baseline && replay->past_baseline ? state_reset(&replay->state) : 0;
 
 	replay->peeked = false;
 	replay->past_baseline = !replay->event.baseline;

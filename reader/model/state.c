@@ -10,7 +10,7 @@ int state_init(struct state *state, unsigned int what)
 {
 	int err;
 
-	*state = (struct state){ 0 };
+	*state = (struct state){ .no_vmlinux = what & STATE_NO_VMLINUX };
 	err = regions_open(&state->regions);
 	if (!err && what & STATE_MEMORY)
 		err = memory_open(&state->memory);
@@ -29,6 +29,42 @@ void state_free(struct state *state)
 	*state = (struct state){ 0 };
 }
 
+static unsigned int parts_of(const struct state *state)
+{
+	return (state->memory ? STATE_MEMORY : 0) | (state->symbols ? STATE_SYMBOLS : 0) |
+	       (state->no_vmlinux ? STATE_NO_VMLINUX : 0);
+}
+
+int state_reset(struct state *state)
+{
+	struct state empty;
+	int err = state_init(&empty, parts_of(state));
+
+	if (err)
+		return err;
+	state_free(state);
+	*state = empty;
+	return 0;
+}
+
+static int copy_event(const struct event *event, void *copy)
+{
+	return state_apply(copy, event);
+}
+
+int state_copy(struct state *copy, const struct state *state)
+{
+	return state_init(copy, parts_of(state)) ?: state_describe(state, copy_event, copy);
+}
+
+struct memory *state_take_memory(struct state *state)
+{
+	struct memory *memory = state->memory;
+
+	state->memory = NULL;
+	return memory;
+}
+
 static int apply_pokes(struct memory *memory, const struct poke *poke, size_t count)
 {
 	int err = 0;
@@ -38,6 +74,21 @@ static int apply_pokes(struct memory *memory, const struct poke *poke, size_t co
 			memory_patch(memory, poke->addr, poke->new, poke->len);
 		else
 			err = memory_write(memory, poke->addr, poke->new, poke->len);
+	}
+	return err;
+}
+
+/* A patch may be the first that is heard of its page. */
+static int apply_pokes_no_vmlinux(struct state *state, const struct poke *poke, size_t count)
+{
+	int err = 0;
+
+	for (; count-- && !err; poke++) {
+		const struct region *region =
+			poke->old ? NULL : regions_find(state->regions, poke->addr);
+
+		if (!region || region->kind != TEXTPOKE_KIND_KERNEL)
+			err = memory_write(state->memory, poke->addr, poke->new, poke->len);
 	}
 	return err;
 }
@@ -94,6 +145,9 @@ int state_apply(struct state *state, const struct event *event)
 	case EVENT_POKES:
 		if (!state->memory)
 			return 0;
+		if (state->no_vmlinux)
+			return apply_pokes_no_vmlinux(state, event->pokes.items,
+						      event->pokes.count);
 		return apply_pokes(state->memory, event->pokes.items, event->pokes.count);
 	case EVENT_REGION_ADD:
 		return regions_add(state->regions, &event->region);
@@ -101,7 +155,7 @@ int state_apply(struct state *state, const struct event *event)
 		delete_region(state, &event->region);
 		return 0;
 	case EVENT_SYMBOLS:
-		if (!state->symbols)
+		if (!state->symbols || (state->no_vmlinux && !*event->symbols.module))
 			return 0;
 		return symbols_add(state->symbols, event->symbols.module, event->symbols.items,
 				   event->symbols.count);

@@ -12,10 +12,18 @@
 #define STATE_MEMORY  0x1
 #define STATE_SYMBOLS 0x2
 
+/*
+ * With those: leaves out the kernel image's symbols and text, which are most of
+ * both.  What is patched there is still kept, with zeros around it.
+ */
+#define STATE_NO_VMLINUX 0x4
+
+/* Only state.c changes one. */
 struct state {
-	struct memory *memory; /* NULL if not followed; its owner may drop it */
+	struct memory *memory; /* NULL if not followed */
 	struct regions *regions;
 	struct symbols *symbols; /* NULL if not followed */
+	bool no_vmlinux;
 	struct textpoke_clocks clocks;
 	u64 seq, time, op; /* the greatest so far */
 	bool in_gap;
@@ -24,6 +32,15 @@ struct state {
 
 int state_init(struct state *state, unsigned int what);
 void state_free(struct state *state);
+
+/* Empties it.  It goes on following the same parts. */
+int state_reset(struct state *state);
+
+/* Makes @copy a new state like @state.  Free it whatever happens. */
+int state_copy(struct state *copy, const struct state *state);
+
+/* Stops following the code, and hands what it had to the caller, who closes it. */
+struct memory *state_take_memory(struct state *state);
 
 /*
  * When a region goes, so do the pages that no other region touches and the
