@@ -11,6 +11,7 @@
 
 #include "cmd/announce.h"
 #include "cmd/session.h"
+#include "model/names.h"
 #include "query/when.h"
 #include "record/verify.h"
 #include "target/device.h"

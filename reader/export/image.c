@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "export/image.h"
+#include "model/names.h"
 
 #define SECTIONS_MAX 60000U /* short of where ELF's own fields run out */
 

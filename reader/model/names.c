@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From addresses to names and back, over a state's symbols and regions together. */
 #include <stdio.h>
 #include <string.h>
 
-#include "model/state.h"
+#include "model/names.h"
 
 /* A module's sections lie apart, so the distance to its next symbol can span others' memory. */
 #define MODULE_DATA_MAX 4096

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "model/state.h"
+#include "model/names.h"
 
 /*
  * All zeros is an empty text without colour; free() its items.  Adding never

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/names.h"
 #include "query/filter.h"
 
 char *underscored(char *name)

@@ -4,6 +4,7 @@
 #define QUERY_LOOKUP_H
 
 #include "journal/replay.h"
+#include "model/names.h"
 
 struct subject {
 	struct definition function;

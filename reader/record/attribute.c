@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/names.h"
 #include "record/attribute.h"
 
 #define RECENT 64 /* operations and tasks, each found by its number modulo this */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/arch.h"
+#include "model/names.h"
 #include "record/survey.h"
 #include "target/kallsyms.h"
 #include "target/kcore.h"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/names.h"
 #include "record/attribute.h"
 #include "record/translate.h"
 #include "target/kallsyms.h"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "export/perfdata/merge.h"
 #include "forge/merging.h"
+#include "model/names.h"
 
 int merge_files(const char *in, const char *out)
 {

@@ -14,6 +14,7 @@
 #include "export/image.h"
 #include "journal/decoder.h"
 #include "journal/replay.h"
+#include "model/names.h"
 
 #define INPUT_MAX (1U << 20)
 

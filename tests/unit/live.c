@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/names.h"
 #include "record/resync.h"
 #include "record/translate.h"
 #include "unit.h"

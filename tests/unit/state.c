@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
+#include "model/names.h"
 #include "model/state.h"
 #include "unit.h"
 
