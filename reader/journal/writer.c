@@ -10,6 +10,7 @@
 #include <zstd.h>
 
 #include "journal/encoder.h"
+#include "journal/io.h"
 #include "journal/segment.h"
 #include "journal/writer.h"
 
@@ -47,27 +48,19 @@ static int cut_back(struct writer *writer)
 
 static int append(struct writer *writer, const void *bytes, size_t size)
 {
-	for (size_t done = 0; done < size;) {
-		ssize_t part = pwrite(writer->fd, (const u8 *)bytes + done, size - done,
-				      (off_t)(writer->size + done));
-		int err;
+	int err = write_all_at(writer->fd, bytes, size, (off_t)writer->size);
 
-		if (part >= 0) {
-			done += part;
-			continue;
-		}
-		if (errno == EINTR)
-			continue;
-		if (errno == ENOSPC || errno == EDQUOT)
-			err = fail(errno,
-				   "cannot write %s: %m; free some space, or write elsewhere",
-				   writer->path);
-		else
-			err = fail_errno("cannot write %s", writer->path);
-		return (done ? cut_back(writer) : 0) ?: err;
+	if (!err) {
+		writer->size += size;
+		return 0;
 	}
-	writer->size += size;
-	return 0;
+	if (error_code(err) == ENOSPC || error_code(err) == EDQUOT)
+		err = fail(error_code(err),
+			   "cannot write %s: %s; free some space, or write elsewhere", writer->path,
+			   error_text(err));
+	else
+		err = fail_because(err, "cannot write %s", writer->path);
+	return cut_back(writer) ?: err;
 }
 
 static int write_file_header(struct writer *writer, const struct identity *identity)

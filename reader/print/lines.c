@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "model/blank.h"
 #include "print/compare.h"
 #include "print/lines.h"
 #include "query/when.h"
@@ -111,7 +112,7 @@ static void put_rewrite(struct text *text, struct disasm *disasm, const struct s
 static void put_bulk(struct text *text, const struct poke *poke)
 {
 	put_size(text, poke->len);
-	if (memcmp(poke->new, poke->new + 1, poke->len - 1) != 0) {
+	if (!repeats_every(1, poke->new, poke->len)) {
 		put(text, " rewritten");
 		return;
 	}

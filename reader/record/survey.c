@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/arch.h"
+#include "model/blank.h"
 #include "model/names.h"
 #include "record/survey.h"
 #include "target/kallsyms.h"
@@ -67,7 +68,7 @@ static int add_bpf_image(struct survey *survey, const struct symbol *symbol)
 
 		if (memory_read(state->memory, symbol->addr + size, chunk, sizeof(chunk)) !=
 			    sizeof(chunk) ||
-		    owner || !memcmp(chunk, chunk + 4, sizeof(chunk) - 4))
+		    owner || is_blank(chunk, sizeof(chunk)))
 			break;
 	}
 	return size ? add_region(survey, TEXTPOKE_KIND_BPF_IMAGE, symbol->addr, size,

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/blank.h"
 #include "record/difference.h"
 #include "record/verify.h"
 #include "target/identity.h"
@@ -96,7 +97,7 @@ static bool is_our_leaving(const struct verifier *verifier, const struct ranges 
 			return true;
 	}
 	return region && region->kind == TEXTPOKE_KIND_TRAMPOLINE &&
-	       !memcmp(page, page + 1, MEMORY_PAGE - 1);
+	       repeats_every(1, page, MEMORY_PAGE);
 }
 
 /* Unknown pages that follow each other make one finding. */

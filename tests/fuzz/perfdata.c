@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "export/perfdata/files.h"
 #include "export/perfdata/merge.h"
+#include "journal/io.h"
 
 #define TEXT UINT64_C(0xffffffff81000000)
 #define OOL  UINT64_C(0xffffffffc0000000)
@@ -101,7 +101,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	FILE *file = memory_file();
 	struct merge merge = { 0 };
 
-	if (write_bytes(fileno(file), data, size))
+	if (write_all(fileno(file), data, size))
 		abort();
 	if (recording_adopt(&merge.recording, file, "the input"))
 		return 0;

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "export/perfdata/changes.h"
+#include "model/blank.h"
 
 /* How long before its first record perf may have copied the kernel's code. */
 #define COPY_TIME (60 * NSEC_PER_SEC)
@@ -246,7 +247,7 @@ static int take_poke(struct gatherer *gatherer, const struct poke *poke)
 		    changes->list.items[changes->list.count - 1].type == CHANGE_BIRTH)
 			life->is_filled = true;
 		if (life && life->region.kind == TEXTPOKE_KIND_POOL &&
-		    !is_filler(poke->new, poke->len))
+		    !is_blank(poke->new, poke->len))
 			err = add_unnamed_birth(gatherer, life->region.name, poke);
 	}
 	err = err ?: vector_reserve(&changes->bytes, old_len + poke->len);

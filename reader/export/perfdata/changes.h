@@ -36,12 +36,6 @@ static inline bool is_innermost(const struct life *life)
 /* The kind of a life that we make up, for code that lies bare in a pool. */
 #define KIND_UNNAMED TEXTPOKE_KIND_HOOK
 
-/* What the kernel fills unused memory with repeats after one instruction. */
-static inline bool is_filler(const u8 *bytes, size_t len)
-{
-	return len <= 4 || !memcmp(bytes, bytes + 4, len - 4);
-}
-
 enum change_type {
 	CHANGE_POKE,  /* value: where the old bytes and then the new are, in changes.bytes */
 	CHANGE_FRESH, /* value: where the new bytes are */

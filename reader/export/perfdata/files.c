@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "export/perfdata/files.h"
+#include "journal/io.h"
 
 int scratch_file(FILE **file)
 {
@@ -40,18 +41,6 @@ int read_at(int fd, void *bytes, size_t len, u64 offset)
 	return (size_t)got < len ? -ENODATA : 0;
 }
 
-int write_bytes(int fd, const void *bytes, size_t len)
-{
-	for (size_t done = 0; done < len;) {
-		ssize_t put = write(fd, (const u8 *)bytes + done, len - done);
-
-		if (put < 0)
-			return fail_plain();
-		done += put;
-	}
-	return 0;
-}
-
 /* On a range that shifts, as ours do, copy_file_range() takes almost half as long again. */
 int copy_range(int from, u64 offset, u64 len, int to)
 {
@@ -62,7 +51,7 @@ int copy_range(int from, u64 offset, u64 len, int to)
 		int err;
 
 		size = MIN(size, len);
-		err = read_at(from, chunk, size, offset) ?: write_bytes(to, chunk, size);
+		err = read_at(from, chunk, size, offset) ?: write_all(to, chunk, size);
 		if (err)
 			return err;
 	}
@@ -75,7 +64,7 @@ int copy_stream(int from, int to)
 	ssize_t got;
 
 	while ((got = read(from, chunk, sizeof(chunk))) > 0) {
-		int err = write_bytes(to, chunk, got);
+		int err = write_all(to, chunk, got);
 
 		if (err)
 			return err;

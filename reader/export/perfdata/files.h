@@ -15,7 +15,6 @@ int scratch_file(FILE **file);
 
 /* The rest return a plain errno, for their caller to explain. */
 int read_at(int fd, void *bytes, size_t len, u64 offset);
-int write_bytes(int fd, const void *bytes, size_t len);
 
 /* Appends a range of the file @from to @to, which may be a pipe. */
 int copy_range(int from, u64 offset, u64 len, int to);

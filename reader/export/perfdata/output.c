@@ -5,6 +5,7 @@
 
 #include "export/perfdata/files.h"
 #include "export/perfdata/output.h"
+#include "journal/io.h"
 
 /* Copies a range of the recording, with the trims that fall in it. */
 static int copy_input(const struct additions *additions, u64 offset, u64 end, int fd)
@@ -18,7 +19,7 @@ static int copy_input(const struct additions *additions, u64 offset, u64 end, in
 		if (field < offset || field >= end)
 			continue;
 		err = copy_range(in, offset, field - offset, fd) ?:
-			      write_bytes(fd, &trim->len, sizeof(trim->len));
+			      write_all(fd, &trim->len, sizeof(trim->len));
 		if (err)
 			return err;
 		offset = field + sizeof(trim->len);
@@ -38,11 +39,6 @@ static int write_spliced(const struct additions *additions, u64 offset, u64 end,
 		offset = insertion->offset;
 	}
 	return copy_input(additions, offset, end, fd);
-}
-
-static int put_at(int fd, const void *bytes, size_t len, u64 offset)
-{
-	return lseek(fd, offset, SEEK_SET) < 0 ? fail_plain() : write_bytes(fd, bytes, len);
 }
 
 /* Where the recording's byte at @offset ends up.  Quick if @progress's offsets only grow. */
@@ -79,7 +75,8 @@ static int mend_aux_index(const struct additions *additions, int fd)
 		entries = (void *)(bytes + sizeof(u64));
 		for (u64 i = 0; i < (index.size - sizeof(u64)) / sizeof(*entries); i++)
 			entries[i].offset = moved(additions, &progress, entries[i].offset);
-		err = put_at(fd, bytes, index.size, moved(additions, &progress, index.offset));
+		err = write_all_at(fd, bytes, index.size,
+				   moved(additions, &progress, index.offset));
 	}
 	free(bytes);
 	return err;
@@ -107,8 +104,8 @@ static int write_file(const struct additions *additions, int fd)
 			count++;
 		}
 	}
-	return put_at(fd, &header, sizeof(header), 0) ?:
-		       put_at(fd, table, count * sizeof(*table), header.data.offset + header.data.size) ?:
+	return write_all_at(fd, &header, sizeof(header), 0) ?:
+		       write_all_at(fd, table, count * sizeof(*table), header.data.offset + header.data.size) ?:
 		       mend_aux_index(additions, fd);
 }
 
@@ -120,8 +117,8 @@ static int stream_record(const struct recording *recording, u32 type, const void
 
 	if (sizeof(record) + size + rest.size > RECORD_MAX)
 		return -E2BIG;
-	return write_bytes(fd, &record, sizeof(record)) ?:
-		       write_bytes(fd, head, size)	?:
+	return write_all(fd, &record, sizeof(record)) ?:
+		       write_all(fd, head, size)      ?:
 		       copy_range(fileno(recording->file), rest.offset, rest.size, fd);
 }
 
@@ -150,7 +147,7 @@ static int stream_tracing_data(const struct recording *recording, struct section
 
 	return stream_record(recording, RECORD_TRACING_DATA, head, sizeof(head), (struct section){ 0 }, fd) ?:
 		       copy_range(fileno(recording->file), data.offset, data.size, fd) ?:
-		       write_bytes(fd, &zeros, -data.size % sizeof(u64));
+		       write_all(fd, &zeros, -data.size % sizeof(u64));
 }
 
 /* The features that perf itself sends down a pipe, as far as a record holds them. */
@@ -181,7 +178,7 @@ static int write_stream(const struct additions *additions, int fd)
 	const struct recording *recording = additions->recording;
 	const u64 header[] = { PERF_MAGIC, PIPE_HEADER_SIZE };
 	struct section data = recording->header.data;
-	int err = write_bytes(fd, header, sizeof(header));
+	int err = write_all(fd, header, sizeof(header));
 
 	if (!err && !recording->is_pipe)
 		err = stream_attrs(recording, fd);

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #include "export/perfdata/maps.h"
+#include "model/blank.h"
 
 #define PLACEHOLDER "bpf_prog_textpoke_placeholder"
 
@@ -82,7 +83,7 @@ static bool is_unused(const struct memory *memory, u64 addr, u64 end)
 {
 	u8 bytes[STEP];
 
-	return is_filler(bytes, memory_read(memory, addr, bytes, MIN(STEP, end - addr)));
+	return is_blank(bytes, memory_read(memory, addr, bytes, MIN(STEP, end - addr)));
 }
 
 struct search {
