@@ -7,8 +7,8 @@
 
 #include "cmd/query.h"
 #include "print/annotate.h"
+#include "print/date.h"
 #include "query/lookup.h"
-#include "query/when.h"
 
 enum {
 	OPTION_JSON = OPTION_OWN

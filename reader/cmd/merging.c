@@ -7,6 +7,7 @@
 #include "cmd/cmd.h"
 #include "cmd/merging.h"
 #include "export/perfdata/files.h"
+#include "model/text.h"
 
 int merge_source_open(struct merge_source *source, const char *path, const char *boot)
 {
@@ -51,13 +52,11 @@ static int refuse_coresight(const struct merge *merge, const char *journal)
 			continue;
 		fputs("  textpoke image ", stderr);
 		put_quoted(journal);
-		fprintf(stderr,
-			" --boot %s --at " TIME_FORMAT " -o kernel-%zu.elf\n  perf script -i ",
-			merge->changes.identity.boot_id, TIME_PARTS(stretch->at), ++number);
+		fprintf(stderr, " --boot %s --at %s -o kernel-%zu.elf\n  perf script -i ",
+			merge->changes.identity.boot_id, as_seconds(stretch->at), ++number);
 		put_quoted(merge->recording->name);
-		fprintf(stderr,
-			" --vmlinux kernel-%zu.elf --time " TIME_FORMAT "," TIME_FORMAT "\n",
-			number, TIME_PARTS(stretch->first), TIME_PARTS(stretch->last));
+		fprintf(stderr, " --vmlinux kernel-%zu.elf --time %s,%s\n", number,
+			as_seconds(stretch->first), as_seconds(stretch->last));
 	}
 	return fail(ENOTSUP, "a CoreSight recording cannot be merged: perf applies every change "
 			     "before it decodes, and would read the wrong code for early trace");

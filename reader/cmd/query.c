@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "cmd/query.h"
+#include "print/date.h"
 #include "query/lookup.h"
 #include "query/when.h"
 

@@ -7,7 +7,8 @@
 #include "cmd/diagnose.h"
 #include "journal/journal.h"
 #include "journal/timeline.h"
-#include "query/when.h"
+#include "print/date.h"
+#include "print/text.h"
 
 struct status {
 	int device; /* or the error from opening it */

@@ -4,8 +4,8 @@
 
 #include "cmd/query.h"
 #include "print/compare.h"
+#include "print/date.h"
 #include "print/printer.h"
-#include "query/when.h"
 #include "record/verify.h"
 #include "target/device.h"
 

@@ -6,12 +6,10 @@
 #include "journal/chain.h"
 #include "journal/decoder.h"
 #include "journal/journal.h"
+#include "model/text.h"
 
 #define NAP_MS	    10
 #define PATIENCE_MS 60000
-
-#define SECONDS_FORMAT "%" PRIu64 ".%06" PRIu64
-#define SECONDS(time)  (time) / NSEC_PER_SEC, (time) % NSEC_PER_SEC / 1000
 
 struct journal {
 	struct source source;
@@ -58,8 +56,8 @@ static void note_damage(struct journal *journal)
 	char what[64] = "a part of the baseline";
 
 	if (!(journal->block.flags & BLOCK_BASELINE))
-		snprintf(what, sizeof(what), "a stretch after " SECONDS_FORMAT " s",
-			 SECONDS(journal->reach.time));
+		snprintf(what, sizeof(what), "a stretch after %s s",
+			 as_seconds(journal->reach.time));
 	if (!journal->damaged && !journal->nr_damaged++)
 		snprintf(journal->damage, sizeof(journal->damage),
 			 "%s has a damaged block before byte %" PRIu64 ", so %s is lost",
@@ -75,8 +73,8 @@ static void note_end(struct journal *journal)
 	*journal->cut = '\0';
 	if (journal->writer_gone && !(journal->block.flags & BLOCK_LAST))
 		snprintf(journal->cut, sizeof(journal->cut),
-			 "%s was cut short; it ends at " SECONDS_FORMAT " s (byte %" PRIu64 ")%s",
-			 segment_path(segment), SECONDS(journal->reach.time),
+			 "%s was cut short; it ends at %s s (byte %" PRIu64 ")%s",
+			 segment_path(segment), as_seconds(journal->reach.time),
 			 segment_offset(segment),
 			 journal->in_baseline ? ", and its baseline may be incomplete" : "");
 	update_warning(journal);
@@ -145,8 +143,8 @@ static void enter_segment(struct journal *journal)
 		return;
 	if (!journal->damaged && !journal->chain.unreadable && !journal->nr_damaged++)
 		snprintf(journal->damage, sizeof(journal->damage),
-			 "the history from " SECONDS_FORMAT " s up to %s is missing",
-			 SECONDS(journal->reach.time), segment_path(journal->chain.segment));
+			 "the history from %s s up to %s is missing",
+			 as_seconds(journal->reach.time), segment_path(journal->chain.segment));
 	journal->damaged = true;
 	update_warning(journal);
 }

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "print/annotate.h"
+#include "print/date.h"
 #include "print/json.h"
 #include "query/operation.h"
-#include "query/when.h"
 
 #define INSN_COLUMN   11
 #define AUTHOR_COLUMN 50

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
+#include "print/date.h"
 #include "print/json.h"
-#include "query/when.h"
 
 void json_begin(struct text *text, const char *type)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/blank.h"
 #include "print/compare.h"
+#include "print/date.h"
 #include "print/lines.h"
-#include "query/when.h"
 
 #define NOTABLE_SIZE (16U << 10) /* for the code of a new region */
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "print/text.h"
+#include "model/text.h"
 #include "query/filter.h"
 #include "query/lookup.h"
 

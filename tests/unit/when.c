@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "print/date.h"
 #include "query/when.h"
 #include "unit.h"
 

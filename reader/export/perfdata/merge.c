@@ -2,9 +2,7 @@
 #include "export/perfdata/blank.h"
 #include "export/perfdata/maps.h"
 #include "export/perfdata/merge.h"
-
-#define SPAN		  "from " TIME_FORMAT " to " TIME_FORMAT
-#define SPAN_OF(from, to) TIME_PARTS(from), TIME_PARTS(to)
+#include "model/text.h"
 
 static int check_gaps(const struct recording *recording, const struct clock *clock)
 {
@@ -15,10 +13,11 @@ static int check_gaps(const struct recording *recording, const struct clock *clo
 		if (gap->reason == LOST_NOT_RUNNING && since <= recording->first &&
 		    until >= recording->last)
 			return fail(ERANGE,
-				    "the journal does not cover the time of %s, " SPAN
-				    ": the daemon was not running " SPAN,
-				    recording->name, SPAN_OF(recording->first, recording->last),
-				    SPAN_OF(since, until));
+				    "the journal does not cover the time of %s, from %s to %s: "
+				    "the daemon was not running from %s to %s",
+				    recording->name, as_seconds(recording->first),
+				    as_seconds(recording->last), as_seconds(since),
+				    as_seconds(until));
 	}
 	return 0;
 }
@@ -39,11 +38,11 @@ int merge_check(const struct recording *recording, const struct identity *identi
 	last = clock_convert(&clock, timeline->last);
 	if (first > recording->first || last < recording->last)
 		return fail(ERANGE,
-			    "the journal does not cover the time of %s: it runs " SPAN
-			    ", and the recording " SPAN
-			    "; start textpoke before perf, and stop it after",
-			    recording->name, SPAN_OF(first, last),
-			    SPAN_OF(recording->first, recording->last));
+			    "the journal does not cover the time of %s: it runs from %s to %s, "
+			    "and the recording from %s to %s; "
+			    "start textpoke before perf, and stop it after",
+			    recording->name, as_seconds(first), as_seconds(last),
+			    as_seconds(recording->first), as_seconds(recording->last));
 	return check_gaps(recording, &clock);
 }
 

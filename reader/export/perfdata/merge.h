@@ -12,10 +12,6 @@
 
 #include "export/perfdata/output.h"
 
-/* A time as perf prints it, and takes it. */
-#define TIME_FORMAT	 "%" PRIu64 ".%09" PRIu64
-#define TIME_PARTS(time) (time) / NSEC_PER_SEC, (time) % NSEC_PER_SEC
-
 struct merge {
 	/* If NULL, merge_plan() makes a blank one.  Either way merge_free() closes it. */
 	struct recording *recording;

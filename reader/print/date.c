@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Writing times.  when.c reads them. */
 #include <time.h>
 
-#include "query/when.h"
+#include "print/date.h"
 
 struct second {
 	time_t since_epoch;
@@ -28,13 +27,6 @@ static const struct second *second_of(s64 wall)
 	strftime(last.clock, sizeof(last.clock), "%T.", &tm);
 	strftime(last.zone, sizeof(last.zone), "%z", &tm);
 	return &last;
-}
-
-void put_seconds(struct text *text, u64 time)
-{
-	put_decimal(text, time / NSEC_PER_SEC);
-	put(text, ".");
-	put_digits(text, time % NSEC_PER_SEC, 9);
 }
 
 static void put_time_of_day(struct text *text, s64 wall)
