@@ -6,10 +6,13 @@
  * Call TEXTPOKE_IOC_INFO first and compare the ABI.  All is little-endian, and
  * reserved fields must be zero.
  *
+ * The module sees changes through taps: handlers of its own on the kernel's
+ * functions.  Identifiers here that have HOOK in them are about those.
+ *
  * Rings
  *
  * TEXTPOKE_IOC_SUBSCRIBE gives the file rings of its own and, for the first
- * consumer, attaches the hooks.  There is a small ring for each possible CPU
+ * consumer, attaches the taps.  There is a small ring for each possible CPU
  * and then one large ring, for large records and for bursts.  Map two areas:
  *
  *   at offset 0, shared and writable, tails_size bytes: a __u64 for each ring,
@@ -42,7 +45,7 @@
  * sets control.overflowed and drops, and counts, all that follows.  The reader
  * takes what it can and calls TEXTPOKE_IOC_RESUME, which reports the loss and
  * says at which number the stream goes on; it discards any record before that.
- * A loss in the hooks, which concerns every reader, is a TEXTPOKE_LOST record.
+ * A loss in the taps, which concerns every reader, is a TEXTPOKE_LOST record.
  *
  * Waking
  *
@@ -127,13 +130,13 @@ enum textpoke_kind {
 	TEXTPOKE_KIND_BPF_JIT,	 /* a binary: header, code and padding */
 	TEXTPOKE_KIND_BPF_PROG,	 /* the code alone, once it has a name */
 	TEXTPOKE_KIND_BPF_IMAGE, /* a trampoline or a dispatcher */
-	TEXTPOKE_KIND_HOOK,	 /* TEXTPOKE_IOC_RANGES: changes when the hooks attach */
+	TEXTPOKE_KIND_HOOK,	 /* TEXTPOKE_IOC_RANGES: changes when the taps attach */
 	TEXTPOKE_KINDS
 };
 
 enum textpoke_reason {
 	TEXTPOKE_LOST_OVERFLOW, /* the reader fell behind */
-	TEXTPOKE_LOST_MISSED,	/* a hook did not run, or could not read the code */
+	TEXTPOKE_LOST_MISSED,	/* a tap did not run, or could not read the code */
 	TEXTPOKE_LOST_DISARMED, /* kprobes or ftrace were switched off */
 	TEXTPOKE_REASONS
 };
@@ -213,7 +216,7 @@ struct textpoke_control {
 
 #define TEXTPOKE_INFO_ATTACHED	  0x01
 #define TEXTPOKE_INFO_KPROBES	  0x02 /* loaded with attach=kprobe */
-#define TEXTPOKE_INFO_BLIND	  0x04 /* the hooks are disarmed at present */
+#define TEXTPOKE_INFO_BLIND	  0x04 /* the taps are disarmed at present */
 #define TEXTPOKE_INFO_TRACE_EVENT 0x08 /* textpoke:poke is enabled */
 #define TEXTPOKE_INFO_STUCK	  0x10 /* could not detach: it can neither record nor be unloaded */
 
@@ -280,7 +283,7 @@ struct textpoke_range {
 
 /*
  * Lists each run of executable pages, as the kernel or as a pool, then the
- * modules' text, then the hooks' sites.  count is the room in the array, and
+ * modules' text, then the taps' sites.  count is the room in the array, and
  * comes back as the number that there are, which may be more.
  */
 struct textpoke_ranges {

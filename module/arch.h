@@ -1,26 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* All that an architecture supplies. */
+/* What the rest of the module asks of an architecture: each has an arch.c. */
 #ifndef TEXTPOKE_ARCH_H
 #define TEXTPOKE_ARCH_H
 
-#include "hook.h"
+#include <linux/types.h>
 
-/* The hooks on the functions that write code.  generic.c has those that say why. */
-extern const struct hook arch_hooks[];
-
-/* The most that attaching a hook patches, from @before bytes ahead of its symbol. */
-extern const struct hook_site {
+/* The most that attaching a tap patches, from @before bytes ahead of its symbol. */
+extern const struct tap_site {
 	unsigned int before, size;
-} arch_hook_site;
+} arch_tap_site;
 
 /* Reports the sites that are written and held back, if any.  Any context but NMI. */
 void arch_flush(void);
 
-/* Returns once every write that a hook has seen begin is reported and done.  Sleeps. */
+/* Returns once every write that a tap has seen begin is reported and done.  Sleeps. */
 void arch_barrier(void);
-
-/* Forgets what the hooks left half done.  None is attached. */
-void arch_reset(void);
 
 /* The @index'th span of addresses that can hold code; false after the last. */
 bool arch_code_zone(unsigned int index, unsigned long *start, unsigned long *end);
@@ -30,5 +24,15 @@ bool arch_is_executable(unsigned long addr, unsigned long *end);
 
 /* True for the memory of a loaded module, and false for the kernel's image. */
 bool arch_is_module_memory(const void *addr);
+
+/* The length of the executable run from @addr on, which may be 0. */
+static inline unsigned long executable_size(unsigned long addr)
+{
+	unsigned long end = addr, next;
+
+	while (arch_is_executable(end, &next))
+		end = next;
+	return end - addr;
+}
 
 #endif

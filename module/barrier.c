@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Most code is written under a lock that the architecture can wait for.  But
- * some hooks run earlier than that, and their task may then sleep for long.
+ * some taps run earlier than that, and their task may then sleep for long.
  * They note what will show that it has finished, and the barrier polls for it.
  */
 #include <linux/delay.h>
@@ -20,7 +20,7 @@
 /* After this long we take it that the kernel failed, and gave up. */
 #define PATIENCE (10 * NSEC_PER_SEC)
 
-/* A report is due within microseconds, unless its hook is disarmed. */
+/* A report is due within microseconds, unless its tap is disarmed. */
 #define REPORT_PATIENCE NSEC_PER_SEC
 
 struct expectation {

@@ -9,11 +9,11 @@ enum outcome {
 	OUTCOME_BYTE,	    /* the byte at the address takes a value */
 	OUTCOME_EXECUTABLE, /* the page becomes executable */
 	OUTCOME_GONE,	    /* the page stops being executable */
-	OUTCOME_REPORT,	    /* a hook reports the range; it is a loss if none does */
+	OUTCOME_REPORT,	    /* a tap reports the range; it is a loss if none does */
 };
 
 /*
- * For hooks that run before any lock that arch_barrier() waits for.  Call it
+ * For taps that run before any lock that arch_barrier() waits for.  Call it
  * before emitting.  It replaces what was expected in the same range.
  */
 void barrier_expect(unsigned long addr, unsigned long size, enum outcome outcome, u8 value);
@@ -25,7 +25,7 @@ void barrier_expect_write(unsigned long addr, const u8 *src, u32 fill, size_t le
 /* Whether the current task has said that it will change this range, and has yet to. */
 bool barrier_is_expected(unsigned long addr, unsigned long size);
 
-/* These sleep.  Call barrier_forget() when no hook is attached. */
+/* These sleep.  Call barrier_forget() when no tap is attached. */
 int barrier_wait(struct textpoke_barrier *barrier);
 void barrier_forget(void);
 

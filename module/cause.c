@@ -17,7 +17,7 @@ struct claimant {
 
 /*
  * Guards the claimants.  It is an arch_spinlock_t because lockdep takes a kprobe's
- * breakpoint for an NMI; but no hook can run inside another.
+ * breakpoint for an NMI; but no tap can run inside another.
  */
 static arch_spinlock_t lock = __ARCH_SPIN_LOCK_UNLOCKED;
 
@@ -25,82 +25,11 @@ static struct claimant claimants[NR_CLAIMANTS];
 static LIST_HEAD(recent); /* the latest first */
 static unsigned int nr_claimants;
 
-/*
- * The kernel updates one key at a time, and this needs no lock of ours.  Only a
- * site that the update has queued can match @next.  Whoever finds that has seen
- * the claim, and holds the lock that the update needs in order to end.
- */
-static struct {
-	struct cause cause;
-	struct jump_entry *entry, *stop;
-	unsigned long next; /* the site of @entry, or 0 after the last */
-	bool init;
-} key_update;
-
 u64 cause_new_op(void)
 {
 	static atomic64_t last_op;
 
 	return atomic64_inc_return(&last_op);
-}
-
-/* Finds the first site, from @entry on, that the update will patch. */
-static __always_inline unsigned long seek_site(struct jump_entry **entry)
-{
-	for (; *entry < key_update.stop; ++*entry) {
-		if ((unsigned long)jump_entry_key(*entry) != key_update.cause.addr)
-			break;
-		if (likely(!jump_entry_is_init(*entry)) || key_update.init)
-			return jump_entry_code(*entry);
-	}
-	return 0;
-}
-
-void cause_claim_key(struct static_key *key, struct jump_entry *entry, struct jump_entry *stop,
-		     bool init)
-{
-	enum textpoke_action action = atomic_read(&key->enabled) ? TEXTPOKE_ON : TEXTPOKE_OFF;
-	struct cause *cause = &key_update.cause;
-
-	/* One update comes here once for each module that uses the key. */
-	if (cause->action != action || cause->addr != (unsigned long)key ||
-	    cause->tid != current->pid) {
-		cause_set(cause, TEXTPOKE_JUMP_LABEL, action, (unsigned long)key);
-		cause->op = cause_new_op();
-	}
-	key_update.stop = stop;
-	key_update.init = init;
-	WRITE_ONCE(key_update.next, seek_site(&entry));
-	key_update.entry = entry;
-}
-
-unsigned int cause_count_key_sites(const struct textpoke_site *sites, unsigned int count)
-{
-	unsigned long next = READ_ONCE(key_update.next);
-	struct jump_entry *entry;
-	unsigned int i = 0;
-
-	/* A match shows that the update is under way, so that its table is there to read. */
-	if (sites[0].addr != next)
-		return 0;
-	entry = key_update.entry;
-	do {
-		entry++;
-		next = seek_site(&entry);
-	} while (++i < count && sites[i].addr == next);
-	key_update.entry = entry;
-	WRITE_ONCE(key_update.next, next);
-	return i;
-}
-
-const struct cause *cause_key(void)
-{
-	return &key_update.cause;
-}
-
-bool cause_key_is_done(void)
-{
-	return !READ_ONCE(key_update.next);
 }
 
 static void lock_claims(void)
@@ -160,6 +89,19 @@ void cause_claim(enum claim_type type, const struct claim *claim)
 		copy->cause.name = claimant->names[type];
 	}
 	unlock_claims();
+}
+
+void claim_range(struct cause cause, unsigned long addr, unsigned long size)
+{
+	cause.op = cause.op ?: cause_new_op();
+	/* A claim on new code that is still there is of something that failed. */
+	cause_release(CLAIM_CODE);
+	cause_claim(CLAIM_RANGE, &(struct claim){ .cause = cause, .addr = addr, .size = size });
+}
+
+void claim_code(struct cause cause, enum textpoke_kind kind)
+{
+	cause_claim(CLAIM_CODE, &(struct claim){ .cause = cause, .kind = kind });
 }
 
 bool cause_find(enum claim_type type, struct claim *claim)
@@ -233,12 +175,11 @@ void cause_forget(void)
 {
 	unsigned long flags;
 
-	/* We may be no hook, and then one can run in an interrupt. */
+	/* We may be no tap, and then one can run in an interrupt. */
 	local_irq_save(flags);
 	arch_spin_lock(&lock);
 	INIT_LIST_HEAD(&recent);
 	nr_claimants = 0;
-	WRITE_ONCE(key_update.next, 0);
 	arch_spin_unlock(&lock);
 	local_irq_restore(flags);
 }

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Who changes code, and why.  The functions that write do not know, so hooks
- * further up leave a claim, which the hook on the write looks up.
+ * Who changes code, and why.  The functions that write do not know, so taps
+ * further up leave a claim, which the tap on the write looks up.
  *
- * All of this is called from hooks, for the task that they run in.
+ * All of this is called from taps, for the task that they run in.
  */
 #ifndef TEXTPOKE_CAUSE_H
 #define TEXTPOKE_CAUSE_H
 
-#include <linux/jump_label.h>
 #include <linux/sched.h>
 
 #include "cause_types.h"
@@ -40,17 +39,6 @@ static inline struct cause cause_of(enum textpoke_mechanism mechanism, enum text
 
 u64 cause_new_op(void);
 
-/*
- * A static key's sites.  They are queued one by one, and whichever task patches
- * next may write them, so they are known by their addresses.  Returns how many
- * of @sites, from the first, are the key's; its cause lasts until they are written.
- */
-void cause_claim_key(struct static_key *key, struct jump_entry *entry, struct jump_entry *stop,
-		     bool init);
-unsigned int cause_count_key_sites(const struct textpoke_site *sites, unsigned int count);
-const struct cause *cause_key(void);
-bool cause_key_is_done(void);
-
 /* Each task has one claim of each type, which the next one replaces. */
 enum claim_type {
 	CLAIM_RANGE, /* its writes to a range */
@@ -71,7 +59,13 @@ struct claim {
 /* Copies the claim, name and all. */
 void cause_claim(enum claim_type type, const struct claim *claim);
 
-/* Copies out the current task's claim, if it has one.  The name lasts for the hook. */
+/* The task is about to write at @addr, for @cause, unless a claim says better. */
+void claim_range(struct cause cause, unsigned long addr, unsigned long size);
+
+/* The next new code that the task puts in place makes a region of that kind. */
+void claim_code(struct cause cause, enum textpoke_kind kind);
+
+/* Copies out the current task's claim, if it has one.  The name lasts for the tap. */
 bool cause_find(enum claim_type type, struct claim *claim);
 
 /* Uses a claim once, or leaves a scope. */
@@ -83,7 +77,7 @@ bool cause_of_write(unsigned long addr, struct cause *cause);
 /* Ends every task's claim on a range that starts in memory that is being freed. */
 void cause_drop_ranges(unsigned long addr, unsigned long size);
 
-/* Call while no hook is attached, or when hooks have missed calls. */
+/* Call while no tap is attached, or when taps have missed calls. */
 void cause_forget(void);
 
 #endif

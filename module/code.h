@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Reads runs of kernel code, and reports them.  Called from hooks. */
+/* Reads runs of kernel code, and reports them.  Called from taps. */
 #ifndef TEXTPOKE_CODE_H
 #define TEXTPOKE_CODE_H
 
@@ -33,7 +33,7 @@ bool code_report_again(const struct cause *cause, unsigned long addr);
 /* Of a module that is being loaded. */
 void code_report_symbols(const struct cause *cause, const struct module *mod);
 
-/* Call for memory that is being freed, and for all of it when the hooks detach. */
+/* Call for memory that is being freed, and for all of it when the taps detach. */
 void code_forget(unsigned long addr, unsigned long size);
 
 #endif

@@ -2,20 +2,22 @@
 #include <linux/module.h>
 #include <linux/mutex.h>
 
-#include "arch.h"
+#include "attach.h"
 #include "barrier.h"
 #include "cause.h"
 #include "code.h"
 #include "consumer.h"
 #include "fault.h"
+#include "keys.h"
 #include "selftest.h"
 #include "watchdog.h"
+#include "writes.h"
 
 /* Taken after event_mutex, and before every lock of kprobes, ftrace and static keys. */
 static DEFINE_MUTEX(lock);
 static unsigned int nr_consumers;
 
-/* The kernel may still call the hooks, and their reference to the module is never dropped. */
+/* The kernel may still call the taps, and their reference to the module is never dropped. */
 static bool stuck;
 
 /*
@@ -28,7 +30,7 @@ static int detach(void)
 
 	if (watchdog_ftrace_is_dead())
 		return -ENODEV;
-	err = hooks_detach() ?: watchdog_stop();
+	err = taps_detach() ?: watchdog_stop();
 	if (!err && watchdog_ftrace_is_dead())
 		return -ENODEV;
 	return err;
@@ -41,13 +43,14 @@ static void stop(void)
 	if (err) {
 		stuck = true;
 		pr_err("cannot be unloaded until the next boot: %s, and may still call it (error %d)\n",
-		       err == -ENODEV ? "ftrace has shut itself off" : "the kernel kept a hook",
+		       err == -ENODEV ? "ftrace has shut itself off" : "the kernel kept a tap",
 		       err);
 		return;
 	}
-	arch_reset();
+	writes_reset();
 	barrier_forget();
 	cause_forget();
+	key_forget();
 	code_forget(0, ULONG_MAX);
 	module_put(THIS_MODULE);
 }
@@ -67,7 +70,7 @@ static int start(void)
 		return err;
 	}
 	selftest_begin();
-	err = hooks_attach() ?: fault() ?: selftest_run();
+	err = taps_attach() ?: fault() ?: selftest_run();
 	if (err)
 		stop();
 	return err;
@@ -100,7 +103,7 @@ void consumer_check(void)
 	mutex_lock(&lock);
 	if (nr_consumers) {
 		watchdog_check();
-		hooks_report_missed();
+		taps_report_missed();
 	}
 	mutex_unlock(&lock);
 }
@@ -116,6 +119,6 @@ void consumer_info(struct textpoke_info *info)
 		info->flags |= TEXTPOKE_INFO_BLIND;
 	if (stuck)
 		info->flags |= TEXTPOKE_INFO_STUCK;
-	hooks_info(info);
+	taps_info(info);
 	mutex_unlock(&lock);
 }

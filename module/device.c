@@ -4,13 +4,13 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "attach.h"
 #include "barrier.h"
 #include "clocks.h"
 #include "consumer.h"
 #include "device.h"
 #include "emit.h"
 #include "fault.h"
-#include "hook.h"
 #include "ranges.h"
 #include "stream.h"
 #include "trace.h"
@@ -19,7 +19,7 @@
 
 union request {
 	struct textpoke_info info;
-	struct textpoke_hook hook;
+	struct textpoke_hook tap;
 	struct textpoke_subscribe subscribe;
 	struct textpoke_resume resume;
 	struct textpoke_barrier barrier;
@@ -91,7 +91,7 @@ static int answer(struct file *file, unsigned int command, union request *reques
 	case TEXTPOKE_IOC_INFO:
 		return get_info(&request->info);
 	case TEXTPOKE_IOC_HOOK:
-		return hooks_describe(&request->hook);
+		return taps_describe(&request->tap);
 	case TEXTPOKE_IOC_SUBSCRIBE:
 		return subscribe(file, &request->subscribe);
 	case TEXTPOKE_IOC_RESUME:

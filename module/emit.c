@@ -1,68 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/module.h>
-#include <linux/stacktrace.h>
-
 #include "arch.h"
-#include "clocks.h"
-#include "compat/compat.h"
 #include "emit.h"
-#include "selftest.h"
+#include "publish.h"
 #include "stream.h"
-#include "trace.h"
+#include "tracepoints.h"
 
 #define REGION_NAME_MAX 256
-#define OWN_FRAMES	8
 
 static atomic64_t losses[TEXTPOKE_REASONS];
 
-static noinline void publish_with_stack(struct draft *draft)
+static void emit(const struct cause *cause, enum textpoke_type type, const void *body, size_t size,
+		 unsigned int changes)
 {
-	unsigned long frames[OWN_FRAMES + TEXTPOKE_MAX_FRAMES];
-	unsigned int count = stack_trace_save(frames, ARRAY_SIZE(frames), 0), skip = 0;
-
-	while (skip < count && within_module(frames[skip], THIS_MODULE))
-		skip++;
-	draft->frames = frames + skip;
-	draft->nr_frames = min_t(unsigned int, count - skip, TEXTPOKE_MAX_FRAMES);
-	stream_publish(draft);
-}
-
-static __always_inline void emit(const struct cause *cause, enum textpoke_type type,
-				 const void *body, size_t size, unsigned int changes)
-{
-	struct draft draft = {
-		.cause = cause,
-		.body = body,
-		.body_size = size,
-		.changes = changes,
-		.type = type,
-	};
-
-	if (cause->name)
-		draft.name_size = strnlen(cause->name, TEXTPOKE_NAME_LEN);
-	if (type != TEXTPOKE_SITES)
-		arch_flush();
-	clocks_report_if_due();
-
-	/* If we write another task's sites, our stack says nothing of them. */
-	if (unlikely(READ_ONCE(stream_stack_readers)) && changes && cause->tid == current->pid)
-		publish_with_stack(&draft);
-	else
-		stream_publish(&draft);
-}
-
-void emit_sites(const struct cause *cause, const struct textpoke_site *sites, unsigned int count)
-{
-	unsigned int i;
-
-	if (unlikely(READ_ONCE(selftest_running))) {
-		selftest_observe(cause, sites, count);
-		return;
-	}
-	emit(cause, TEXTPOKE_SITES, sites, count * sizeof(*sites), count);
-	for (i = 0; trace_poke_enabled() && i < count; i++)
-		trace_poke(cause, sites[i].addr, sites[i].old_bytes, sites[i].new_bytes, 0,
-			   sites[i].len);
+	arch_flush();
+	publish(cause, type, body, size, changes);
 }
 
 void emit_span(const struct cause *cause, enum textpoke_type type, const struct textpoke_span *span)

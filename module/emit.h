@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What hooks say to every consumer.  Any context but NMI; nothing here sleeps. */
+/* What taps say to every consumer, sites apart.  Any context but NMI; nothing here sleeps. */
 #ifndef TEXTPOKE_EMIT_H
 #define TEXTPOKE_EMIT_H
 
 #include "cause.h"
-
-void emit_sites(const struct cause *cause, const struct textpoke_site *sites, unsigned int count);
 
 /* TEXTPOKE_WRITE, TEXTPOKE_IMAGE or TEXTPOKE_FILL, with its bytes after @span. */
 void emit_span(const struct cause *cause, enum textpoke_type type,

@@ -8,7 +8,7 @@
 
 #ifdef TEXTPOKE_FAULTS
 extern int fault_countdown;
-extern char *fault_hidden;
+extern char *fault_hidden, *fault_aliased, *fault_broken;
 
 /* Comes before each step that can fail: "err = fault() ?: step();" */
 static inline int fault(void)
@@ -20,9 +20,21 @@ static inline bool fault_hides(const char *symbol)
 {
 	return fault_hidden && !strcmp(symbol, fault_hidden);
 }
+
+static inline bool fault_breaks(const char *part)
+{
+	return fault_broken && sysfs_streq(part, fault_broken);
+}
+
+static inline const char *fault_rename(const char *symbol)
+{
+	return fault_aliased && !strcmp(symbol, fault_aliased) ? "vfree" : symbol;
+}
 #else
-#define fault()		    0
-#define fault_hides(symbol) false
+#define fault()		     0
+#define fault_hides(symbol)  false
+#define fault_breaks(part)   false
+#define fault_rename(symbol) (symbol)
 #endif
 
 #endif

@@ -2,15 +2,26 @@
 /* textpoke records the changes that the kernel makes to its own code. */
 #include <linux/module.h>
 
+#include "attach.h"
+#include "bpf.h"
 #include "device.h"
 #include "fault.h"
-#include "hook.h"
+#include "ftrace.h"
+#include "kprobes.h"
+#include "pages.h"
 #include "stream.h"
 #include "trace.h"
+#include "watchdog.h"
+#include "writes.h"
+
+/* A tap is found by a search from the first, so those that run most come first. */
+static const struct tap *const tables[] __initconst = {
+	write_taps, page_taps, bpf_taps, kprobe_taps, ftrace_taps, watchdog_taps, NULL,
+};
 
 static char *attach = "ftrace";
 module_param(attach, charp, 0444);
-MODULE_PARM_DESC(attach, "How the hooks attach: ftrace (the default) or kprobe");
+MODULE_PARM_DESC(attach, "How the taps attach: ftrace (the default) or kprobe");
 
 #ifdef TEXTPOKE_FAULTS
 int fault_countdown;
@@ -20,6 +31,14 @@ MODULE_PARM_DESC(fail_step, "Fail the Nth allocation or registration from now");
 char *fault_hidden;
 module_param_named(hide, fault_hidden, charp, 0400);
 MODULE_PARM_DESC(hide, "Act as if the kernel lacked this symbol");
+
+char *fault_aliased;
+module_param_named(alias, fault_aliased, charp, 0400);
+MODULE_PARM_DESC(alias, "Act as if this symbol were another name for vfree");
+
+char *fault_broken;
+module_param_named(break, fault_broken, charp, 0600);
+MODULE_PARM_DESC(break, "Make this fail: detach, page-tables, or the tap on this symbol");
 #endif
 
 static int __init textpoke_init(void)
@@ -32,12 +51,12 @@ static int __init textpoke_init(void)
 		return -EINVAL;
 	}
 	stream_init();
-	err = hooks_init(by_kprobe);
+	err = taps_init(tables, by_kprobe);
 	if (err)
 		return err;
 	err = device_create_node();
 	if (err) {
-		hooks_exit();
+		taps_exit();
 		return err;
 	}
 	trace_init_consumer();
@@ -48,7 +67,7 @@ static void __exit textpoke_exit(void)
 {
 	trace_exit_consumer();
 	device_remove_node();
-	hooks_exit();
+	taps_exit();
 }
 
 module_init(textpoke_init);

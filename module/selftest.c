@@ -3,17 +3,11 @@
 #include <linux/static_call.h>
 
 #include "arch.h"
+#include "attach.h"
 #include "selftest.h"
-
-bool selftest_running;
+#include "witness.h"
 
 static DEFINE_STATIC_KEY_FALSE(selftest_key);
-
-static unsigned long watched; /* the cause of the change under way */
-
-/* The hooks write these while that change, or arch_barrier(), waits. */
-static struct textpoke_site seen;
-static unsigned int times_seen;
 
 static noinline bool branch_is_taken(void)
 {
@@ -31,27 +25,12 @@ static const u8 *find_site(void)
 	return NULL;
 }
 
-void selftest_observe(const struct cause *cause, const struct textpoke_site *sites,
-		      unsigned int count)
-{
-	if (cause->addr && cause->addr == READ_ONCE(watched)) {
-		seen = sites[0];
-		times_seen += count;
-	}
-}
-
-static void watch(const void *cause)
-{
-	times_seen = 0;
-	WRITE_ONCE(watched, (unsigned long)cause);
-}
-
 static bool flip_is_seen(const u8 *site, bool on)
 {
 	u8 before[TEXTPOKE_SITE_MAX];
 
 	memcpy(before, site, sizeof(before));
-	watch(&selftest_key);
+	witness_watch(&selftest_key);
 	if (on)
 		static_branch_enable(&selftest_key);
 	else
@@ -59,22 +38,25 @@ static bool flip_is_seen(const u8 *site, bool on)
 	arch_barrier();
 
 	/* The old bytes must differ from the new, and nothing past them may. */
-	return branch_is_taken() == on && times_seen == 1 && seen.addr == (unsigned long)site &&
-	       seen.len <= sizeof(before) && !memcmp(seen.old_bytes, before, seen.len) &&
-	       !memcmp(seen.new_bytes, site, seen.len) && memcmp(before, site, seen.len) &&
-	       !memcmp(before + seen.len, site + seen.len, sizeof(before) - seen.len);
+	return branch_is_taken() == on && witness.times == 1 &&
+	       witness.site.addr == (unsigned long)site && witness.site.len <= sizeof(before) &&
+	       !memcmp(witness.site.old_bytes, before, witness.site.len) &&
+	       !memcmp(witness.site.new_bytes, site, witness.site.len) &&
+	       memcmp(before, site, witness.site.len) &&
+	       !memcmp(before + witness.site.len, site + witness.site.len,
+		       sizeof(before) - witness.site.len);
 }
 
 #ifdef CONFIG_HAVE_STATIC_CALL_INLINE
 DEFINE_STATIC_CALL(textpoke_selftest, branch_is_taken);
 
-/* A single site comes another way than a key's, and a compiler may inline that past the hook. */
+/* A single site comes another way than a key's, and a compiler may inline that past the tap. */
 static bool calls_are_seen(void)
 {
-	watch(STATIC_CALL_TRAMP(textpoke_selftest));
+	witness_watch(STATIC_CALL_TRAMP(textpoke_selftest));
 	static_call_update(textpoke_selftest, (typeof(&branch_is_taken))NULL);
 	static_call_update(textpoke_selftest, &branch_is_taken);
-	return times_seen == 2;
+	return witness.times == 2;
 }
 #else
 #define calls_are_seen() true
@@ -94,8 +76,10 @@ int selftest_run(void)
 		return -ENOEXEC;
 	on = flip_is_seen(site, true);
 	off = flip_is_seen(site, false);
-	if (!on || !off || !calls_are_seen())
-		return hooks_blame();
+	if (!on || !off || !calls_are_seen()) {
+		taps_blame(NULL);
+		return -ENOEXEC;
+	}
 	WRITE_ONCE(selftest_running, false);
 	return 0;
 }

@@ -34,7 +34,7 @@ struct stream {
 
 	__poll_t awaited;
 	wait_queue_head_t waiters;
-	struct irq_work waker; /* a hook may run under the scheduler's locks */
+	struct irq_work waker; /* a tap may run under the scheduler's locks */
 
 	struct ring large; /* under large_lock */
 	struct ring small[];

@@ -3,14 +3,15 @@
  * While textpoke:poke is enabled it is a consumer, like a reader.
  *
  * The tracepoint tells us under tracepoints_mutex, which ftrace takes inside
- * its own lock, so the hooks are attached from a work item.
+ * its own lock, so the taps are attached from a work item.
  */
 #include <linux/workqueue.h>
 
 #include "consumer.h"
+#include "trace.h"
 
 #define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "tracepoints.h"
 
 static DEFINE_SPINLOCK(lock); /* so that nothing queues the work after exit */
 static bool ready, enabled;
@@ -57,8 +58,8 @@ void trace_poke_off(void)
 
 /*
  * ftrace and perf come through here, and hold only event_mutex.  They can wait
- * for the hooks, so that a workload's first changes are seen, and hear of failure.
- * They wait for the hooks to go too, so that the module can be unloaded at once.
+ * for the taps, so that a workload's first changes are seen, and hear of failure.
+ * They wait for the taps to go too, so that the module can be unloaded at once.
  */
 static int register_and_wait(struct trace_event_call *call, enum trace_reg type, void *data)
 {

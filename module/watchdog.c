@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Where hooks are kprobes, a write to kprobes/enabled or to ftrace_enabled can
+ * Where taps are kprobes, a write to kprobes/enabled or to ftrace_enabled can
  * disarm them.  We see the write begin, as we are armed until then, and
  * its return, which needs no probe.  From there on a probe on a function of our
  * own tells us when we can see again.
  *
  * ftrace also shuts itself off, for good, when it finds a site corrupt.  That
- * stops some hooks, however they are attached, and it tells nobody; so we ask.
+ * stops some taps, however they are attached, and it tells nobody; so we ask.
  */
 #include <linux/ftrace.h>
 #include <linux/kprobes.h>
 #include <linux/sched/clock.h>
 #include <linux/workqueue.h>
 
-#include "cause.h"
+#include "attach.h"
 #include "emit.h"
 #include "fault.h"
+#include "keys.h"
 #include "watchdog.h"
 
 #define BLIND_POLL  (HZ / 4)
@@ -81,7 +82,7 @@ bool watchdog_is_blind(void)
 
 	if (atomic_read(&ftrace_mourned))
 		return true;
-	if (!hooks_are_disarmable())
+	if (!taps_are_disarmable())
 		return false;
 	canary();
 	return atomic_read(&chirps) == before;
@@ -101,6 +102,7 @@ static void report(struct work_struct *work)
 	/* Probes are armed one by one, under the mutex that this takes. */
 	enable_kprobe(&canary_probe);
 	cause_forget();
+	key_forget();
 	emit_lost(TEXTPOKE_LOST_DISARMED, 0, READ_ONCE(blind_since));
 	atomic_sub(gaps, &open_gaps);
 }
@@ -129,14 +131,16 @@ static void after_switch(void)
 	schedule_delayed_work(&reporter, BLIND_POLL);
 }
 
-/* Never optional: a switch that has been renamed would blind us in silence. */
-const struct hook watchdog_hooks[] = {
+/* A kernel must have each switch by some name: one that was renamed would blind us in silence. */
+const struct tap watchdog_taps[] = {
 #ifdef CONFIG_DEBUG_FS
-	HOOK_CALL("write_enabled_file_bool", before_switch, after_switch, HOOK_IF_DISARMABLE),
-	HOOK_CALL("kprobes_enabled_set", before_switch, after_switch, HOOK_IF_DISARMABLE | HOOK_OR),
+	TAP_CALL("write_enabled_file_bool", before_switch, after_switch,
+		 .flags = TAP_IF_DISARMABLE | TAP_OPTIONAL),
+	TAP_CALL("kprobes_enabled_set", before_switch, after_switch, .flags = TAP_IF_DISARMABLE,
+		 .without = "write_enabled_file_bool"),
 #endif
 #ifdef CONFIG_SYSCTL
-	HOOK_CALL("ftrace_enable_sysctl", before_sysctl, after_switch, HOOK_IF_DISARMABLE),
+	TAP_CALL("ftrace_enable_sysctl", before_sysctl, after_switch, .flags = TAP_IF_DISARMABLE),
 #endif
 	{}
 };
@@ -146,7 +150,7 @@ int watchdog_start(void)
 	int err;
 
 	WRITE_ONCE(ftrace_alive_at, local_clock());
-	if (hooks_are_disarmable()) {
+	if (taps_are_disarmable()) {
 		atomic_set(&open_gaps, 0);
 		canary_probe = (struct kprobe){ .addr = (void *)canary, .pre_handler = on_canary };
 		err = fault() ?: register_kprobe(&canary_probe);
@@ -160,7 +164,7 @@ int watchdog_start(void)
 int watchdog_stop(void)
 {
 	cancel_delayed_work_sync(&patroller);
-	if (!hooks_are_disarmable())
+	if (!taps_are_disarmable())
 		return 0;
 	cancel_delayed_work_sync(&reporter);
 	unregister_kprobe(&canary_probe);

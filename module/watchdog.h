@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Notices when kprobes or ftrace stop calling the hooks, which neither counts as a miss. */
+/* Notices when kprobes or ftrace stop calling the taps, which neither counts as a miss. */
 #ifndef TEXTPOKE_WATCHDOG_H
 #define TEXTPOKE_WATCHDOG_H
 
-#include "hook.h"
+#include "tap.h"
 
-extern const struct hook watchdog_hooks[];
+extern const struct tap watchdog_taps[];
 
-/* Under the consumers' lock: start before the hooks attach, and stop after they detach. */
+/* Under the consumers' lock: start before the taps attach, and stop after they detach. */
 int watchdog_start(void);
 int watchdog_stop(void);
 bool watchdog_is_blind(void);

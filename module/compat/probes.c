@@ -12,7 +12,7 @@
 
 /* These two would compile and pass the self-test, and then miss changes. */
 #ifdef CONFIG_LTO_CLANG
-#error "textpoke needs CONFIG_LTO_NONE, or the functions that it hooks may be inlined"
+#error "textpoke needs CONFIG_LTO_NONE, or the functions that it taps may be inlined"
 #endif
 #if defined(CONFIG_ARM64) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
 #error "textpoke needs Linux 6.1 or later on arm64"

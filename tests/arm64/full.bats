@@ -17,7 +17,7 @@ load lib
 	all_explained
 	jq -r 'select(.mechanism == "ftrace") | [.comm, .old == "1f2003d5", .new == "1f2003d5"] | @tsv' \
 		test.json >sites
-	# Those that we hook hold a call already, and weak functions are listed but not traced.
+	# Those that we tap hold a call already, and weak functions are listed but not traced.
 	expect "$(grep -cP '^on\ttrue\tfalse' sites)" -gt $(($(<functions) * 95 / 100))
 	expect "$(grep -cP '^on\ttrue\tfalse' sites)" = "$(grep -cP '^off\tfalse\ttrue' sites)"
 }

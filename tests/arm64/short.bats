@@ -22,7 +22,7 @@ load lib
 	expect "$(events '.comm == "callback" and .mechanism == "ftrace" and .old == "1f2003d5"')" = 1
 	expect "$(events '.comm == "prober" and .action == "armed" and .new == "800020d4"')" = 1
 
-	# The hooks have gone, and nothing has recorded that.
+	# The taps have gone, and nothing has recorded that.
 	inside 'textpoke verify test.journal'
 }
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck disable=SC2016
 #
-# Switches and probes that could stop the hooks.  A gap is allowed; a silent one is not.
+# Switches and probes that could stop the taps.  A gap is allowed; a silent one is not.
 
 load lib
 
@@ -26,14 +26,14 @@ never_silent() {
 		switched_off ftrace /proc/sys/kernel/ftrace_enabled
 		[ ! "$optimiser" ] || switched_off optimisation /proc/sys/debug/kprobes-optimization
 
-		device hooks >hooks
+		device taps >taps
 		# Tracefs refuses the few functions that ftrace cannot trace.
-		while read -r hook _; do
-			echo "p:test/in_${hook%%.*} $hook" >>$tracing/kprobe_events || echo "not $hook"
-		done <hooks
-		[ $((2 * $(wc -l <$tracing/kprobe_events))) -gt "$(wc -l <hooks)" ]
-		read -r hook _ <hooks
-		echo "r:test/out $hook" >>$tracing/kprobe_events
+		while read -r tap _; do
+			echo "p:test/in_${tap%%.*} $tap" >>$tracing/kprobe_events || echo "not $tap"
+		done <taps
+		[ $((2 * $(wc -l <$tracing/kprobe_events))) -gt "$(wc -l <taps)" ]
+		read -r tap _ <taps
+		echo "r:test/out $tap" >>$tracing/kprobe_events
 		echo 1 >$tracing/events/test/enable
 		step probes
 		remove_probes; snapshot probes
@@ -55,11 +55,11 @@ never_silent() {
 	expect "$(wc -l <steps)" -ge 4
 }
 
-@test "nothing blinds the hooks in silence, attached by ftrace" {
+@test "nothing blinds the taps in silence, attached by ftrace" {
 	never_silent ''
 }
 
-@test "nothing blinds the hooks in silence, attached by kprobes" {
+@test "nothing blinds the taps in silence, attached by kprobes" {
 	never_silent kprobe
 }
 

@@ -72,9 +72,9 @@ gap_is_marked() {
 }
 
 # bats test_tags=once
-@test "a hook that fails to detach keeps the module loaded" {
-	inside 'unload; insmod $kit/textpoke-faults.ko
-		device hold sh -c "echo 1 >/sys/module/textpoke/parameters/fail_step"
+@test "a tap that fails to detach keeps the module loaded" {
+	inside 'unload; insmod $kit/textpoke-faults.ko break=detach
+		device hold true
 		if rmmod textpoke; then exit 1; fi
 		testkit key70 2'
 	run -2 inside 'textpoke status'

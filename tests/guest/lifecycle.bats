@@ -5,14 +5,14 @@
 
 load lib
 
-@test "hooks are attached for the first consumer and detached after the last" {
-	inside 'device hooks >hooks; attached >idle
+@test "taps are attached for the first consumer and detached after the last" {
+	inside 'device taps >taps; attached >idle
 		device hold bash -c ". $kit/inside.sh; attached" >one
 		device hold device hold bash -c ". $kit/inside.sh; attached" >two
 		attached >after'
-	guest get hooks idle one two after .
-	expect "$(wc -l <hooks)" -gt 3
-	while read -r symbol _; do grep -w "$symbol" one; done <hooks
+	guest get taps idle one two after .
+	expect "$(wc -l <taps)" -gt 3
+	while read -r symbol _; do grep -w "$symbol" one; done <taps
 	# The trampoline's address may differ.
 	diff <(sed 's/0xffff[0-9a-f]*//' one) <(sed 's/0xffff[0-9a-f]*//' two)
 	expect "$(cat idle after)" = ''
@@ -54,11 +54,19 @@ load lib
 	left_nothing
 }
 
-@test "a kernel without a hook's function is refused, with the hook's name" {
-	inside 'device hooks >hooks; read -r hook _ <hooks
+@test "a kernel without a tap's function is refused, with the tap's name" {
+	inside 'device taps >taps; read -r tap _ <taps
 		unload; dmesg -C
-		if insmod $kit/textpoke-faults.ko hide=$hook; then exit 1; fi
-		dmesg | grep "textpoke.*$hook"'
+		if insmod $kit/textpoke-faults.ko hide=$tap; then exit 1; fi
+		dmesg | grep "textpoke.*$tap"'
+	left_nothing
+}
+
+# bats test_tags=once
+@test "two taps on one function are refused, since only one would run" {
+	inside 'unload; dmesg -C
+		if insmod $kit/textpoke-faults.ko alias=__free_insn_slot; then exit 1; fi
+		dmesg | grep "textpoke: tap __free_insn_slot is on the same function as another"'
 	left_nothing
 }
 

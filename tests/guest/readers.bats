@@ -65,7 +65,7 @@ load lib
 	expect "$(events '.cause == "testkit_key70"')" = $((202 * 70))
 }
 
-# The other consumer keeps the hooks attached, since attaching would wait for the patch.
+# The other consumer keeps the taps attached, since attaching would wait for the patch.
 # bats test_tags=attach
 @test "a recording that starts in the middle of a patch has a true baseline" {
 	needs int3-batches

@@ -53,13 +53,13 @@ load lib
 }
 
 # bats test_tags=attach
-@test "verify overlooks the leaving of the hooks, after the journal ended" {
+@test "verify overlooks the leaving of the taps, after the journal ended" {
 	inside 'textpoke record -- true; textpoke verify'
 }
 
 # bats test_tags=once
 @test "verify reports code that came after the journal ended" {
-	# The consumer keeps the hooks' trampolines, whose pages the module would take.
+	# The consumer keeps the taps' trampolines, whose pages the module would take.
 	run -1 inside 'device hold sh -ec "textpoke record -- true; insmod $kit/passenger.ko
 		textpoke verify >found 2>&1 || echo \$? >status"; cat found; exit "$(<status)"'
 	[[ $output =~ unexplained\ (executable\ region|change\ at) ]]

@@ -236,7 +236,7 @@ start_daemon() {
 		echo options textpoke hide=text_poke >/etc/modprobe.d/hide.conf
 		xz -C crc32 -0 </run/kit/textpoke-faults.ko >faults.xz
 		mount --bind faults.xz $(modinfo -n textpoke)')"
-	says '^problem .*does not load.*hook text_poke is not in this kernel'
+	says '^problem .*does not load.*tap text_poke is not in this kernel'
 }
 
 @test "status: a rejected signature, and then no loading at all" {

@@ -2,7 +2,7 @@
 /*
  * A client of /dev/textpoke that is not the reader.
  *
- * usage: device hooks                   lists "SYMBOL ftrace|kprobe"
+ * usage: device taps                   lists "SYMBOL ftrace|kprobe"
  *        device size                    prints the bytes that a reader maps by default
  *        device hold COMMAND...         is a consumer while the command runs
  *        device rounds N FILE OPTIONS   N times: load, subscribe, patch, close, unload
@@ -77,18 +77,18 @@ static void client_close(struct client *client)
 	close(client->fd);
 }
 
-static void list_hooks(void)
+static void list_taps(void)
 {
 	struct client client = client_open(TEXTPOKE_BUFFER_MIN);
 
 	for (__u32 i = 0;; i++) {
-		struct textpoke_hook hook = { .index = i };
+		struct textpoke_hook tap = { .index = i };
 
-		if (ioctl(client.fd, TEXTPOKE_IOC_HOOK, &hook))
+		if (ioctl(client.fd, TEXTPOKE_IOC_HOOK, &tap))
 			break;
-		if (hook.attachment != TEXTPOKE_HOOK_ABSENT)
-			printf("%s %s\n", hook.symbol,
-			       hook.attachment == TEXTPOKE_HOOK_FTRACE ? "ftrace" : "kprobe");
+		if (tap.attachment != TEXTPOKE_HOOK_ABSENT)
+			printf("%s %s\n", tap.symbol,
+			       tap.attachment == TEXTPOKE_HOOK_FTRACE ? "ftrace" : "kprobe");
 	}
 }
 
@@ -129,7 +129,7 @@ static void run_rounds(long count, const char *path, const char *options)
 	}
 }
 
-/* A hook that was left behind shows in the test's look at ftrace and kprobes afterwards. */
+/* A tap that was left behind shows in the test's look at ftrace and kprobes afterwards. */
 static void fail_each_step(const char *path, const char *options)
 {
 	char text[128];
@@ -263,8 +263,8 @@ int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
 
-	if (!strcmp(mode, "hooks")) {
-		list_hooks();
+	if (!strcmp(mode, "taps")) {
+		list_taps();
 	} else if (!strcmp(mode, "size")) {
 		struct client client = client_open(0);
 

@@ -9,7 +9,6 @@
 #include <linux/mm.h>
 #include <linux/percpu.h>
 #include <linux/sched/clock.h>
-#include <linux/sizes.h>
 #include <linux/uaccess.h>
 
 #include <asm/debug-monitors.h>
@@ -20,18 +19,19 @@
 #include "barrier.h"
 #include "code.h"
 #include "emit.h"
+#include "frames.h"
 #include "gather.h"
-#include "generic.h"
+#include "keys.h"
+#include "kprobes.h"
+#include "pages.h"
 #include "ranges.h"
+#include "writes.h"
 
 #define WORD	  AARCH64_INSN_SIZE
 #define SLOT_SIZE (2 * WORD) /* the displaced instruction, and a breakpoint */
 
 /* "ldr x10, . + 8; br x10", which ends a BPF program, and is followed by its target. */
 #define BPF_PLT 0xd61f01405800004aULL
-
-#define NO_FRAME    (~(phys_addr_t)0)
-#define TABLE_SHIFT (PAGE_SHIFT - 3)
 
 /* Outside its own text, the kernel asks vmalloc_to_page() just before it maps. */
 static DEFINE_PER_CPU(unsigned long, last_asked);
@@ -56,24 +56,6 @@ static struct {
 /* Who has stopped the machine to arm or disarm a probe.  Under text_mutex. */
 static struct cause prober;
 static unsigned long patch_when_stopped;
-
-/* Interrupts must be off, or another user of PAR_EL1 could come between. */
-static __always_inline phys_addr_t translate(unsigned long addr)
-{
-	u64 result;
-
-	asm volatile("at s1e1r, %0" : : "r"(addr));
-	isb();
-	result = read_sysreg_par();
-	if (unlikely(result & SYS_PAR_EL1_F))
-		return NO_FRAME;
-	return (result & GENMASK_ULL(51, 12)) | (addr & (SZ_4K - 1));
-}
-
-static __always_inline bool is_in_image(phys_addr_t frame)
-{
-	return translate(__phys_to_kimg(frame)) == frame;
-}
 
 /* Returns the address of the code at @frame, or 0 if there is nothing to report. */
 static unsigned long find_code(phys_addr_t frame)
@@ -138,7 +120,7 @@ static void on_slot_wanted(struct pt_regs *regs)
 	slot.unreported_page = false;
 }
 
-/* Older kernels map this page executable from the start, and never call set_memory_x(). */
+/* 6.1 maps this page executable from the start, and never calls set_memory_x(). */
 static void on_slot_page(struct pt_regs *regs)
 {
 	slot.unreported_page = true;
@@ -251,8 +233,8 @@ static noinline void end_key_write(unsigned long addr)
 {
 	u32 old = write.old[0] >> (addr & WORD) * BITS_PER_BYTE;
 
-	gather_word(cause_key(), (struct word){ addr, old, *(const u32 *)alias_of(addr) });
-	if (cause_key_is_done())
+	gather_word(key_cause(), (struct word){ addr, old, *(const u32 *)alias_of(addr) });
+	if (key_is_done())
 		gather_flush();
 }
 
@@ -279,7 +261,7 @@ static bool is_key_site(unsigned long addr)
 {
 	struct textpoke_site site = { .addr = addr };
 
-	return cause_count_key_sites(&site, 1);
+	return key_count_sites(&site, 1);
 }
 
 static __always_inline void keep_pair(unsigned long addr)
@@ -348,8 +330,8 @@ static void on_key(struct pt_regs *regs)
 }
 
 /*
- * To point a BPF program at a distant trampoline, older kernels make its page
- * writable, store the address after its PLT, and protect the page again.
+ * To point a BPF program at a distant trampoline, 6.1 makes its page
+ * writable, stores the address after its PLT, and protects the page again.
  */
 static bool is_for_bpf_poke(struct pt_regs *regs, struct claim *poke)
 {
@@ -385,115 +367,35 @@ static void on_set_read_only(struct pt_regs *regs)
 	}
 }
 
-const struct hook arch_hooks[] = {
-	HOOK("__set_fixmap", on_fixmap, HOOK_PROVEN),
-	HOOK("vmalloc_to_page", on_page_lookup, HOOK_PROVEN | HOOK_MAY_MISS),
-	HOOK("__jump_label_update", on_key, HOOK_PROVEN),
-	HOOK_SYMBOL("_stext", &ranges_kernel_text, 0),
+const struct tap write_taps[] = {
+	TAP("__set_fixmap", on_fixmap, .flags = TAP_PROVEN),
+	TAP("vmalloc_to_page", on_page_lookup, .flags = TAP_PROVEN | TAP_MAY_MISS),
+	TAP("__jump_label_update", on_key, .flags = TAP_PROVEN),
+	TAP_SYMBOL("_stext", &ranges_kernel_text),
 
-	HOOK("set_memory_x", on_set_executable, 0),
-	HOOK("set_memory_rw", on_set_writable, 0),
-	HOOK("set_memory_ro", on_set_read_only, 0),
+	TAP("set_memory_x", on_set_executable),
+	TAP("set_memory_rw", on_set_writable),
+	TAP("set_memory_ro", on_set_read_only),
 
 	/* The architecture's own kprobe functions can be neither probed nor traced. */
-	HOOK_SYMBOL("aarch64_insn_patch_text_cb", &patch_when_stopped, 0),
-	HOOK("stop_machine_cpuslocked", on_stop_machine, 0),
-	HOOK("jump_label_text_reserved", on_probe_check, 0),
-	HOOK("__get_insn_slot", on_slot_wanted, 0),
-	HOOK("alloc_insn_page", on_slot_page, 0),
+	TAP_SYMBOL("aarch64_insn_patch_text_cb", &patch_when_stopped),
+	TAP("stop_machine_cpuslocked", on_stop_machine),
+	TAP("jump_label_text_reserved", on_probe_check),
+	TAP("__get_insn_slot", on_slot_wanted),
+	TAP("alloc_insn_page", on_slot_page),
 
-	/* Without this, the two that follow are stubs. */
-	HOOK_SYMBOL("aarch64_insn_set", NULL, HOOK_OPTIONAL),
-	HOOK("bpf_arch_text_copy", on_bpf_copy, HOOK_AND),
-	HOOK("bpf_arch_text_invalidate", on_bpf_invalidate, HOOK_AND),
+	/* On 6.1, these two are stubs. */
+	TAP("bpf_arch_text_copy", on_bpf_copy, .with = "aarch64_insn_set"),
+	TAP("bpf_arch_text_invalidate", on_bpf_invalidate, .with = "aarch64_insn_set"),
 
-	HOOK_SYMBOL("ftrace_call", NULL, HOOK_BYSTANDER | HOOK_OPTIONAL),
+	TAP_SYMBOL("ftrace_call", NULL, .flags = TAP_BYSTANDER | TAP_OPTIONAL),
 	{}
 };
 
-/* ftrace's pointer lies before the symbol; after it come a landing pad and two instructions. */
-const struct hook_site arch_hook_site = { .before = sizeof(u64), .size = sizeof(u64) + 3 * WORD };
-
-void arch_flush(void)
-{
-	gather_flush();
-}
-
-void arch_barrier(void)
-{
-	/* Interrupts stay off from the hook until the write is done. */
-	kick_all_cpus_sync();
-	gather_flush();
-}
-
-void arch_reset(void)
+void writes_reset(void)
 {
 	gather_forget();
 	slot.task = NULL;
 	prober.op = 0;
 	write.addr = 0;
-}
-
-/* The page tables */
-
-bool arch_code_zone(unsigned int index, unsigned long *start, unsigned long *end)
-{
-	/* The kernel's image lies between these too. */
-	*start = MODULES_VADDR;
-	*end = VMALLOC_END;
-	return !index;
-}
-
-/* Returns the top table as the MMU uses it, and the bits of an address that index it. */
-static const u64 *top_table(unsigned int *shift, unsigned int *bits)
-{
-	unsigned int va_bits =
-		64 - ((read_sysreg(tcr_el1) & TCR_T1SZ_MASK) >> __ffs(TCR_T1SZ_MASK));
-	u64 ttbr = read_sysreg(ttbr1_el1);
-	phys_addr_t frame = ttbr & GENMASK_ULL(47, 6);
-
-	if (IS_ENABLED(CONFIG_ARM64_PA_BITS_52))
-		frame |= (ttbr & GENMASK_ULL(5, 2)) << 46;
-	*shift = PAGE_SHIFT + rounddown(va_bits - PAGE_SHIFT - 1, TABLE_SHIFT);
-	*bits = va_bits - *shift;
-	return (const u64 *)__phys_to_kimg(frame);
-}
-
-/*
- * vmalloc frees an empty table, to put a block in its place, and waits for
- * nobody who walks it.  So an entry may be rubbish, and is followed with care.
- */
-bool arch_is_executable(unsigned long addr, unsigned long *end)
-{
-	unsigned int shift, bits;
-	const u64 *table = top_table(&shift, &bits);
-	u64 entry;
-
-	*end = (addr | ~PAGE_MASK) + 1;
-	if (addr < MODULES_VADDR || addr >= VMALLOC_END)
-		return false;
-	for (;; shift -= TABLE_SHIFT, bits = TABLE_SHIFT) {
-		*end = min((addr | (BIT(shift) - 1)), VMALLOC_END - 1) + 1;
-		if (get_kernel_nofault(entry, table + ((addr >> shift) & (BIT(bits) - 1))) ||
-		    !(entry & PTE_VALID))
-			return false;
-		if (shift == PAGE_SHIFT || (entry & PMD_TYPE_MASK) != PMD_TYPE_TABLE)
-			return !(entry & PTE_PXN);
-		table = __va(__pte_to_phys(__pte(entry)));
-		if (entry & PMD_TABLE_PXN || !__is_lm_address(table))
-			return false;
-	}
-}
-
-bool arch_is_module_memory(const void *addr)
-{
-	unsigned long flags;
-	phys_addr_t frame;
-
-	local_irq_save(flags);
-	frame = translate((unsigned long)addr);
-	local_irq_restore(flags);
-
-	/* Addresses do not tell, but the image's pages never came from the allocator. */
-	return frame != NO_FRAME && !PageReserved(pfn_to_page(PHYS_PFN(frame)));
 }

@@ -8,8 +8,8 @@
 #include <linux/timer.h>
 
 #include "compat/compat.h"
-#include "emit.h"
 #include "gather.h"
+#include "publish.h"
 
 #define BATCH_MAX 256
 
@@ -35,7 +35,7 @@ static DEFINE_TIMER(pause_timer, on_pause);
 static void report_batch(void)
 {
 	if (batch.count)
-		emit_sites(&batch.cause, batch.sites, batch.count);
+		publish_sites(&batch.cause, batch.sites, batch.count);
 	batch.count = 0;
 }
 

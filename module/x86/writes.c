@@ -9,17 +9,19 @@
 #include <linux/ftrace.h>
 #include <linux/mm.h>
 #include <linux/sched/clock.h>
-#include <linux/sizes.h>
-#include <linux/static_call.h>
 #include <linux/uaccess.h>
 
 #include "arch.h"
 #include "barrier.h"
 #include "code.h"
 #include "emit.h"
-#include "generic.h"
+#include "keys.h"
+#include "kprobes.h"
+#include "pages.h"
+#include "publish.h"
 #include "ranges.h"
-#include "selftest.h"
+#include "witness.h"
+#include "writes.h"
 
 #define QUEUE_MAX 256
 #define JCC_SIZE  6
@@ -104,9 +106,9 @@ static __always_inline void stage_batch(const struct queued_site *queued, unsign
 	batch.count = count;
 	batch.syncs = 0;
 	WRITE_ONCE(batch.task, current);
-	batch.of_key = cause_count_key_sites(batch.sites, count);
+	batch.of_key = key_count_sites(batch.sites, count);
 
-	/* Of all that patch in batches, only ftrace can do so with no hook of ours knowing. */
+	/* Of all that patch in batches, only ftrace can do so with no tap of ours knowing. */
 	if (batch.of_key < count && !cause_of_write(batch.sites[batch.of_key].addr, &batch.cause))
 		cause_set(&batch.cause, TEXTPOKE_FTRACE, TEXTPOKE_NO_ACTION, 0);
 }
@@ -126,9 +128,9 @@ static void on_queue_flush(struct pt_regs *regs)
 static noinline void report_batch(void)
 {
 	if (batch.of_key)
-		emit_sites(cause_key(), batch.sites, batch.of_key);
+		publish_sites(key_cause(), batch.sites, batch.of_key);
 	if (batch.of_key < batch.count)
-		emit_sites(&batch.cause, batch.sites + batch.of_key, batch.count - batch.of_key);
+		publish_sites(&batch.cause, batch.sites + batch.of_key, batch.count - batch.of_key);
 }
 
 static void on_sync(struct pt_regs *regs)
@@ -211,10 +213,12 @@ static void on_static_call(struct pt_regs *regs)
 }
 
 /*
- * Older kernels make a page executable first, and then build a BPF trampoline
+ * 5.10 makes a page executable first, and then builds a BPF trampoline
  * or dispatcher in it with plain stores.  Only a return probe can report those,
- * so a hook that cannot be disarmed sees to it that one does.
+ * so a tap that cannot be disarmed sees to it that one does.
  */
+#define OPEN_PAGE "bpf_jit_alloc_exec_page"
+
 static void on_open_page(struct pt_regs *regs)
 {
 	struct claim claim = { .cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_LOADED, 0) };
@@ -261,7 +265,7 @@ static void on_built(void)
 
 /*
  * A kernel that started with one CPU has had its LOCK prefixes removed, ours
- * too.  It puts them back when a second one starts, past every hook.
+ * too.  It puts them back when a second one starts, past every tap.
  */
 static void on_cpu_start(struct pt_regs *regs)
 {
@@ -275,83 +279,40 @@ static void on_cpu_start(struct pt_regs *regs)
 	emit_lost(TEXTPOKE_LOST_MISSED, 0, local_clock());
 }
 
-const struct hook arch_hooks[] = {
-	HOOK("do_sync_core", on_sync, HOOK_PROVEN | HOOK_MAY_MISS),
-	HOOK("__jump_label_update", on_key_update, HOOK_PROVEN),
-	HOOK("text_poke_bp_batch", on_batch, HOOK_PROVEN),
-	HOOK("smp_text_poke_batch_finish", on_queue_flush, HOOK_OR | HOOK_PROVEN),
-	HOOK_SYMBOL("text_poke_array", &kernel_queue, HOOK_AND),
-	HOOK_SYMBOL("_stext", &ranges_kernel_text, 0),
+const struct tap write_taps[] = {
+	TAP("do_sync_core", on_sync, .flags = TAP_PROVEN | TAP_MAY_MISS),
+	TAP("__jump_label_update", on_key_update, .flags = TAP_PROVEN),
+	TAP("text_poke_bp_batch", on_batch, .flags = TAP_PROVEN | TAP_OPTIONAL),
+	TAP("smp_text_poke_batch_finish", on_queue_flush, .flags = TAP_PROVEN,
+	    .without = "text_poke_bp_batch"),
+	TAP_SYMBOL("text_poke_array", &kernel_queue, .without = "text_poke_bp_batch"),
+	TAP_SYMBOL("_stext", &ranges_kernel_text),
 
-	HOOK("arch_static_call_transform", on_static_call, 0),
-	HOOK("text_poke", on_poke, 0),
-	HOOK("text_poke_copy", on_copy, HOOK_OPTIONAL),
-	HOOK("text_poke_copy_locked", on_copy_locked, HOOK_OPTIONAL),
-	HOOK("text_poke_set", on_set, HOOK_OPTIONAL),
-	HOOK("set_memory_x", on_executable, 0),
-	HOOK("set_memory_rox", on_executable, HOOK_OPTIONAL),
-	HOOK("alternatives_enable_smp", on_cpu_start, HOOK_OPTIONAL),
+	TAP("arch_static_call_transform", on_static_call),
+	TAP("text_poke", on_poke),
+	TAP("text_poke_copy", on_copy, .flags = TAP_OPTIONAL),
+	TAP("text_poke_copy_locked", on_copy_locked, .flags = TAP_OPTIONAL),
+	TAP("text_poke_set", on_set, .flags = TAP_OPTIONAL),
+	TAP("set_memory_x", on_executable),
+	TAP("set_memory_rox", on_executable, .flags = TAP_OPTIONAL),
+	TAP("alternatives_enable_smp", on_cpu_start, .flags = TAP_OPTIONAL),
 
-	HOOK("arch_prepare_kprobe", on_kprobe_prepare, 0),
-	HOOK("arch_arm_kprobe", on_kprobe_arm, 0),
-	HOOK("arch_disarm_kprobe", on_kprobe_disarm, 0),
+	TAP("arch_prepare_kprobe", on_kprobe_prepare),
+	TAP("arch_arm_kprobe", on_kprobe_arm),
+	TAP("arch_disarm_kprobe", on_kprobe_disarm),
 
-	HOOK("bpf_jit_alloc_exec_page", on_open_page, HOOK_OPTIONAL),
-	HOOK("arch_prepare_bpf_trampoline", on_build_trampoline, HOOK_AND),
-	HOOK("arch_prepare_bpf_dispatcher", on_build_dispatcher, HOOK_AND),
-	HOOK_CALL("arch_prepare_bpf_trampoline", always, on_built, HOOK_AND),
-	HOOK_CALL("arch_prepare_bpf_dispatcher", always, on_built, HOOK_AND),
+	TAP(OPEN_PAGE, on_open_page, .flags = TAP_OPTIONAL),
+	TAP("arch_prepare_bpf_trampoline", on_build_trampoline, .with = OPEN_PAGE),
+	TAP("arch_prepare_bpf_dispatcher", on_build_dispatcher, .with = OPEN_PAGE),
+	TAP_CALL("arch_prepare_bpf_trampoline", always, on_built, .with = OPEN_PAGE),
+	TAP_CALL("arch_prepare_bpf_dispatcher", always, on_built, .with = OPEN_PAGE),
 
-	HOOK_SYMBOL("ftrace_call", NULL, HOOK_BYSTANDER),
-	HOOK_SYMBOL("ftrace_regs_call", NULL, HOOK_BYSTANDER),
+	TAP_SYMBOL("ftrace_call", NULL, .flags = TAP_BYSTANDER),
+	TAP_SYMBOL("ftrace_regs_call", NULL, .flags = TAP_BYSTANDER),
 	{}
 };
 
-const struct hook_site arch_hook_site = { .size = MCOUNT_INSN_SIZE };
-
-void arch_flush(void)
-{
-	/* A batch is reported before it is written. */
-}
-
-void arch_barrier(void)
-{
-	/* With nothing to patch, this only takes text_mutex, which is not exported. */
-	arch_static_call_transform(NULL, NULL, NULL, false);
-}
-
-void arch_reset(void)
+void writes_reset(void)
 {
 	batch.task = NULL;
-}
-
-bool arch_code_zone(unsigned int index, unsigned long *start, unsigned long *end)
-{
-	/* The first megabyte holds the code with which a CPU starts. */
-	*start = index ? __START_KERNEL_map : PAGE_OFFSET;
-	*end = index ? MODULES_END : PAGE_OFFSET + SZ_1M;
-	return index < 2;
-}
-
-bool arch_is_executable(unsigned long addr, unsigned long *end)
-{
-	unsigned int level = PG_LEVEL_2M;
-	pte_t *pte, *again = lookup_address(addr, &level);
-	pteval_t entry;
-
-	/* The table is freed if the kernel joins its pages into a large one. */
-	do {
-		pte = again;
-		if (!pte || copy_from_kernel_nofault(&entry, pte, sizeof(entry)))
-			entry = 0;
-		again = lookup_address(addr, &level);
-	} while (again != pte);
-
-	*end = (addr | ((pte && level == PG_LEVEL_4K ? PAGE_SIZE : PMD_SIZE) - 1)) + 1;
-	return (entry & (_PAGE_PRESENT | _PAGE_NX | _PAGE_USER)) == _PAGE_PRESENT;
-}
-
-bool arch_is_module_memory(const void *addr)
-{
-	return (unsigned long)addr >= MODULES_VADDR;
 }

@@ -31,7 +31,7 @@ bool gather_traced_pair(unsigned long addr, u64 old, u64 new);
 /* Reports the open batch, and closes it.  Any context but NMI. */
 void gather_flush(void);
 
-/* Call while no hook is attached.  Sleeps. */
+/* Call while no tap is attached.  Sleeps. */
 void gather_forget(void);
 
 #endif

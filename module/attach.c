@@ -1,32 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * By default a hook is attached through ftrace, with an ftrace_ops that is
+ * By default a tap is attached through ftrace, with an ftrace_ops that is
  * permanent: it is cheaper than a kprobe, and nobody can switch it off.  All
- * hooks share one, because each that is unregistered waits for several grace
+ * taps share one, because each that is unregistered waits for several grace
  * periods.
  */
 #include <linux/kprobes.h>
 #include <linux/sched/clock.h>
 
-#include "arch.h"
+#include "attach.h"
 #include "compat/compat.h"
 #include "emit.h"
 #include "fault.h"
-#include "watchdog.h"
+#include "keys.h"
+#include "lookup.h"
 
-#define MAX_HOOKS 64
+#define MAX_TAPS 72
 
 /* How far past a symbol ftrace may place its call. */
 #define ENTRY_SIZE 16
 
-/* Tasks queue for ftrace_lock inside some of the hooked functions. */
+/* Tasks queue for ftrace_lock inside some of the tapped functions. */
 #define MAX_RETURNS 128
 
 struct point {
 	unsigned long addr;   /* 0 if not in use */
 	unsigned long traced; /* the same, if attached through ftrace */
 	void (*enter)(struct pt_regs *regs);
-	const struct hook *hook;
+	const struct tap *tap;
 	enum textpoke_attachment attachment;
 	bool breakpoint; /* a kprobe here is one, and no ftrace callback */
 	bool fired;
@@ -35,41 +36,43 @@ struct point {
 	struct kretprobe return_probe;
 };
 
-static struct point points[MAX_HOOKS + 1]; /* the last stays empty */
+static struct point points[MAX_TAPS + 1]; /* the last stays empty */
 static unsigned int nr_points;
 static bool by_kprobe, ops_registered;
-static bool disarmable; /* some hook that sees changes is a kprobe */
-static const char *bad_hook;
+static bool disarmable; /* some tap that sees changes is a kprobe */
+static const char *bad_tap;
 
 /* The kprobes' count of missed calls that has been reported, and when it was last right. */
 static atomic_long_t known_misses;
 static u64 checked_at;
 
-#define for_each_hook(point) for (point = points; point < points + nr_points; point++)
+#define for_each_tap(point) for (point = points; point < points + nr_points; point++)
 
 static int refuse(const struct point *point, const char *what, int err)
 {
-	bad_hook = point->hook->symbol;
-	pr_err("hook %s %s (error %d)\n", bad_hook, what, err);
+	bad_tap = point->tap->symbol;
+	pr_err("tap %s %s (error %d)\n", bad_tap, what, err);
 	return err;
 }
 
-static void textpoke_hook(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-			  struct ftrace_regs *regs)
+static void textpoke_tap(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			 struct ftrace_regs *regs)
 {
 	struct point *point;
 
-	/* The tables start with the hooks that run most. */
+	/* The tables start with the taps that run most. */
 	for (point = points; ip - point->traced >= ENTRY_SIZE; point++)
-		if (unlikely(!point->hook))
+		if (unlikely(!point->tap))
 			return;
+	if (fault_breaks(point->tap->symbol))
+		return;
 	if (unlikely(!point->fired))
 		point->fired = true;
 	point->enter((struct pt_regs *)regs);
 }
 
 static struct ftrace_ops ops = {
-	.func = textpoke_hook,
+	.func = textpoke_tap,
 	.flags = FTRACE_OPS_FL_PERMANENT | FTRACE_WITH_ARGUMENTS | FTRACE_WITHOUT_GUARD,
 };
 
@@ -78,8 +81,8 @@ static int on_probe(struct kprobe *probe, struct pt_regs *regs)
 	struct point *point = container_of(probe, struct point, probe);
 
 	/* A loss is reported before the changes that follow it. */
-	if (!(point->hook->flags & HOOK_MAY_MISS) && !in_nmi())
-		hooks_report_missed();
+	if (!(point->tap->flags & TAP_MAY_MISS) && !in_nmi())
+		taps_report_missed();
 	point->fired = true;
 	point->enter(regs);
 	return 0;
@@ -96,7 +99,7 @@ static int on_call(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct point *point = point_of(instance);
 
-	return !(point && point->hook->call(regs));
+	return !(point && point->tap->call(regs));
 }
 
 static int on_return(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -104,7 +107,7 @@ static int on_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 	struct point *point = point_of(instance);
 
 	if (point)
-		point->hook->leave();
+		point->tap->leave();
 	return 0;
 }
 
@@ -118,13 +121,13 @@ static void stay_a_breakpoint(struct kprobe *probe, struct pt_regs *regs, unsign
 
 static int attach_probes(struct point *point)
 {
-	const struct hook *hook = point->hook;
+	const struct tap *tap = point->tap;
 	int err;
 
-	if (!hook->leave || point->breakpoint) {
+	if (!tap->leave || point->breakpoint) {
 		point->probe = (struct kprobe){
-			.symbol_name = hook->symbol,
-			.pre_handler = hook->leave ? NULL : on_probe,
+			.symbol_name = tap->symbol,
+			.pre_handler = tap->leave ? NULL : on_probe,
 			.post_handler = point->breakpoint ? stay_a_breakpoint : NULL,
 		};
 		err = fault() ?: register_kprobe(&point->probe);
@@ -132,9 +135,9 @@ static int attach_probes(struct point *point)
 			return err;
 		point->probed = true;
 	}
-	if (hook->leave) {
+	if (tap->leave) {
 		point->return_probe = (struct kretprobe){
-			.kp.symbol_name = hook->symbol,
+			.kp.symbol_name = tap->symbol,
 			.entry_handler = on_call,
 			.handler = on_return,
 			.maxactive = MAX_RETURNS,
@@ -153,12 +156,12 @@ static int attach_probes(struct point *point)
  */
 static int remove_probes(void)
 {
-	static struct kretprobe *return_probes[MAX_HOOKS];
-	static struct kprobe *probes[MAX_HOOKS];
+	static struct kretprobe *return_probes[MAX_TAPS];
+	static struct kprobe *probes[MAX_TAPS];
 	unsigned int nr_probes = 0, nr_return_probes = 0;
 	struct point *point;
 
-	for_each_hook(point) {
+	for_each_tap(point) {
 		if (point->probed)
 			probes[nr_probes++] = &point->probe;
 		if (point->return_probed)
@@ -178,20 +181,20 @@ static int remove_probes(void)
 	return 0;
 }
 
-int hooks_attach(void)
+int taps_attach(void)
 {
 	struct point *point, *first_traced = NULL;
 	int err;
 
-	bad_hook = NULL;
+	bad_tap = NULL;
 	checked_at = local_clock();
 	atomic_long_set(&known_misses, 0);
-	for_each_hook(point) {
+	for_each_tap(point) {
 		point->fired = false;
 		point->probe.nmissed = 0;
 	}
 
-	for_each_hook(point) {
+	for_each_tap(point) {
 		if (point->attachment == TEXTPOKE_HOOK_FTRACE && !first_traced)
 			first_traced = point;
 		if (point->attachment != TEXTPOKE_HOOK_KPROBE)
@@ -210,180 +213,199 @@ int hooks_attach(void)
 	return 0;
 }
 
-int hooks_detach(void)
+int taps_detach(void)
 {
 	int err = remove_probes();
 
 	if (err || !ops_registered)
 		return err;
+	if (fault_breaks("detach"))
+		return -EBUSY;
 	ops_registered = false;
 	/* For an ftrace_ops in a module, this waits for callbacks that were preempted too. */
-	return fault() ?: unregister_ftrace_function(&ops);
+	return unregister_ftrace_function(&ops);
 }
 
 /* A kprobe does not run while another is running on its CPU. */
-void hooks_report_missed(void)
+void taps_report_missed(void)
 {
 	u64 now = local_clock();
 	struct point *point;
 	long misses = 0;
 
-	for_each_hook(point)
-		if (point->attachment == TEXTPOKE_HOOK_KPROBE && !point->hook->leave &&
-		    !(point->hook->flags & HOOK_MAY_MISS))
+	for_each_tap(point)
+		if (point->attachment == TEXTPOKE_HOOK_KPROBE && !point->tap->leave &&
+		    !(point->tap->flags & TAP_MAY_MISS))
 			misses += READ_ONCE(point->probe.nmissed);
 	if (atomic_long_xchg(&known_misses, misses) < misses) {
 		cause_forget();
+		key_forget();
 		emit_lost(TEXTPOKE_LOST_MISSED, 0, READ_ONCE(checked_at));
 	}
 	WRITE_ONCE(checked_at, now);
 }
 
-int hooks_blame(void)
+void taps_blame(const char *symbol)
 {
-	struct point *point, *last = NULL;
+	struct point *point, *suspect = NULL;
 
-	for_each_hook(point) {
-		if (!point->addr || !(point->hook->flags & HOOK_PROVEN))
+	for_each_tap(point) {
+		if (!point->addr)
 			continue;
-		if (!point->fired)
-			return refuse(point, "did not run when a static key changed", -ENOEXEC);
-		last = point;
+		if (symbol ? !strcmp(point->tap->symbol, symbol) : point->tap->flags & TAP_PROVEN)
+			suspect = point;
+		if (suspect && !suspect->fired)
+			break;
 	}
-	return refuse(last, "did not see what the self-test changed", -ENOEXEC);
+	if (!suspect)
+		return;
+	refuse(suspect,
+	       suspect->fired ? "did not see what the self-test changed" :
+				"did not run in the self-test",
+	       -ENOEXEC);
 }
 
-/*
- * Modules have no call that looks a symbol up.  But register_kprobe() fills in
- * the address before it decides whether the symbol can be probed.
- */
-static int look_up(struct point *point)
+/* Returns 1 if the row is for this kernel, 0 if not, or an error. */
+static int __init is_wanted(const struct tap *tap)
 {
-	int err = fault();
+	const char *condition = tap->with ?: tap->without;
+	struct found_symbol symbol;
+	int err;
 
-	if (err || fault_hides(point->hook->symbol))
+	if (tap->flags & TAP_IF_DISARMABLE && !disarmable)
+		return 0;
+	if (!condition)
+		return 1;
+	err = lookup_symbol(condition, &symbol);
+	if (err)
 		return err;
-	point->probe.symbol_name = point->hook->symbol;
-	point->probe.flags = KPROBE_FLAG_DISABLED;
-	point->probed = !register_kprobe(&point->probe);
-	point->breakpoint = !kprobe_ftrace(&point->probe);
-	point->addr = (unsigned long)point->probe.addr;
-	return 0;
+	return tap->with ? !!symbol.addr : !symbol.addr;
 }
 
-static bool is_wanted(const struct point *point)
+/* textpoke_tap() would run only the first. */
+static bool __init has_twin(const struct point *point)
 {
-	unsigned int flags = point->hook->flags;
+	const struct point *other;
 
-	if (flags & HOOK_IF_DISARMABLE && !disarmable)
-		return false;
-	if (flags & HOOK_OR)
-		return !point[-1].addr;
-	return !(flags & HOOK_AND) || point[-1].addr;
+	for (other = points; other < point; other++)
+		if (other->addr == point->addr && other->enter && point->enter)
+			return true;
+	return false;
 }
 
-static int choose_attachment(struct point *point)
+static int __init choose_attachment(struct point *point)
 {
 	int err = -EINVAL;
 
-	if (!by_kprobe && !point->hook->leave)
+	if (!by_kprobe && point->enter)
 		err = fault() ?: ftrace_set_filter_ip(&ops, point->addr, 0, 0);
 	if (err && err != -EINVAL)
-		return err;
-	disarmable |= err && !point->hook->leave;
+		return refuse(point, "cannot be traced", err);
+	disarmable |= err && point->enter;
 	point->traced = err ? 0 : point->addr;
 	point->attachment = err ? TEXTPOKE_HOOK_KPROBE : TEXTPOKE_HOOK_FTRACE;
 	return 0;
 }
 
-static int add_hook(const struct hook *hook)
+static int __init add_tap(const struct tap *tap)
 {
+	struct found_symbol symbol;
 	struct point *point;
 	int err;
 
-	if (WARN_ON(nr_points == MAX_HOOKS))
+	if (WARN_ON(nr_points == MAX_TAPS))
 		return -E2BIG;
 	point = &points[nr_points++];
-	point->hook = hook;
-	point->enter = hook->enter;
-	if (!is_wanted(point))
-		return 0;
+	point->tap = tap;
+	point->enter = tap->enter;
 
-	err = look_up(point);
+	err = is_wanted(tap);
+	if (!err)
+		return 0;
+	if (err > 0)
+		err = lookup_symbol(tap->symbol, &symbol);
 	if (err)
 		return refuse(point, "cannot be looked up", err);
-	if (!point->addr && (hook->flags & HOOK_OPTIONAL || hook[1].flags & HOOK_OR))
+	if (!symbol.addr && tap->flags & TAP_OPTIONAL)
 		return 0;
-	if (!point->addr && hook->flags & HOOK_OR)
-		pr_err("hook %s is not in this kernel\n", hook[-1].symbol);
-	if (!point->addr)
+	if (!symbol.addr && tap->without)
+		pr_err("tap %s is not in this kernel\n", tap->without);
+	if (!symbol.addr)
 		return refuse(point, "is not in this kernel", -ENOEXEC);
 
-	if (hook->addr)
-		*hook->addr = point->addr;
-	if (!hook->enter && !hook->leave)
-		return 0;
-	err = choose_attachment(point);
-	return err ? refuse(point, "cannot be traced", err) : 0;
+	point->addr = symbol.addr;
+	point->breakpoint = !symbol.traceable;
+	if (has_twin(point))
+		return refuse(point, "is on the same function as another", -EEXIST);
+	if (tap->addr)
+		*tap->addr = symbol.addr;
+	return tap->enter || tap->leave ? choose_attachment(point) : 0;
 }
 
-int hooks_init(bool kprobes)
+/* Adds the rows that have TAP_IF_DISARMABLE, or those that do not. */
+static int __init add_tables(const struct tap *const *tables, unsigned int if_disarmable)
 {
-	const struct hook *tables[] = { arch_hooks, generic_hooks, watchdog_hooks };
-	const struct hook *hook;
-	unsigned int i;
+	const struct tap *tap;
 	int err = 0;
 
-	by_kprobe = kprobes;
-	for (i = 0; i < ARRAY_SIZE(tables); i++)
-		for (hook = tables[i]; !err && hook->symbol; hook++)
-			err = add_hook(hook);
-	/* These were never armed, and it is only disarming that can fail. */
-	remove_probes();
-	if (err)
-		hooks_exit();
+	for (; *tables; tables++)
+		for (tap = *tables; !err && tap->symbol; tap++)
+			if ((tap->flags & TAP_IF_DISARMABLE) == if_disarmable)
+				err = add_tap(tap);
 	return err;
 }
 
-void hooks_exit(void)
+int __init taps_init(const struct tap *const *tables, bool kprobes)
+{
+	int err;
+
+	by_kprobe = kprobes;
+	err = add_tables(tables, 0) ?: add_tables(tables, TAP_IF_DISARMABLE);
+	lookup_finish();
+	if (err)
+		taps_exit();
+	return err;
+}
+
+void taps_exit(void)
 {
 	/* An empty filter takes no memory.  A dead ftrace keeps ours, and never looks at it. */
 	ftrace_set_filter(&ops, NULL, 0, 1);
 }
 
-bool hooks_are_disarmable(void)
+bool taps_are_disarmable(void)
 {
 	return disarmable;
 }
 
-void hooks_info(struct textpoke_info *info)
+void taps_info(struct textpoke_info *info)
 {
 	if (by_kprobe)
 		info->flags |= TEXTPOKE_INFO_KPROBES;
-	strscpy(info->bad_hook, bad_hook ?: "", sizeof(info->bad_hook));
+	strscpy(info->bad_hook, bad_tap ?: "", sizeof(info->bad_hook));
 }
 
-int hooks_describe(struct textpoke_hook *description)
+int taps_describe(struct textpoke_hook *description)
 {
 	unsigned int index = 0;
 	struct point *point;
 
-	for_each_hook(point) {
-		if ((!point->hook->enter && !point->hook->leave) || index++ != description->index)
+	for_each_tap(point) {
+		if ((!point->tap->enter && !point->tap->leave) || index++ != description->index)
 			continue;
 		description->attachment = point->attachment;
-		strscpy_pad(description->symbol, point->hook->symbol, sizeof(description->symbol));
+		strscpy_pad(description->symbol, point->tap->symbol, sizeof(description->symbol));
 		return 0;
 	}
 	return -ENOENT;
 }
 
-unsigned long hooks_next_site(unsigned int *cursor)
+unsigned long taps_next_site(unsigned int *cursor)
 {
 	while (*cursor < nr_points) {
 		const struct point *point = &points[(*cursor)++];
 
-		if (point->addr && (point->attachment || point->hook->flags & HOOK_BYSTANDER))
+		if (point->addr && (point->attachment || point->tap->flags & TAP_BYSTANDER))
 			return point->addr;
 	}
 	return 0;
