@@ -17,7 +17,8 @@ struct log {
 	struct query query;
 	bool verbose, json, stat;
 	u64 since, until;
-	u64 stop; /* reading */
+	u64 stop;    /* reading */
+	bool peeked; /* at an event that the replay has yet to apply */
 };
 
 static int find_range(struct log *log)
@@ -50,61 +51,86 @@ static bool in_range(const struct log *log, const struct event *event)
 	       (event->type == EVENT_LOST && event->lost.since < log->until);
 }
 
-static int feed(struct log *log, struct printer *printer)
+/* Returns 1 with the next event in range, and the replay's state as it was before it. */
+static int next_in_range(struct log *log, const struct event **event)
 {
 	struct replay *replay = log->query.replay;
-	const struct state *state = replay_state(replay);
-	const struct event *event;
 	int status;
 
-	while ((status = replay_peek(replay, &event)) > 0 && event->time <= log->stop) {
-		status = in_range(log, event) ? printer_put(printer, state, event) : 0;
-		if (status || (status = replay_next(replay, &event)) < 0)
-			break;
+	for (;;) {
+		if (log->peeked) {
+			status = replay_next(replay, event);
+			if (status < 0)
+				return status;
+		}
+		status = replay_peek(replay, event);
+		log->peeked = status > 0;
+		if (status <= 0)
+			return status;
+		if ((*event)->time > log->stop)
+			return 0;
+		if (in_range(log, *event))
+			return 1;
 	}
-	return MIN(status, 0);
 }
 
-/* With @stats, operations go there. */
-static int list(struct log *log, enum print_format format, struct stats *stats)
+static void note_no_match(const struct query *query)
+{
+	int err = query_check_symbols(query);
+
+	note("%s", err ? error_text(err) : "no changes to show");
+}
+
+static int list(struct log *log, enum print_format format)
 {
 	struct query *query = &log->query;
+	const struct state *state = replay_state(query->replay);
+	const struct event *event;
 	struct printer *printer;
+	int err, close_err;
 	bool matched;
-	int err = printer_open(&printer, stdout, format, &query->filter,
-			       replay_identity(query->replay));
 
+	err = printer_open(&printer, stdout, format, &query->filter,
+			   replay_identity(query->replay));
 	if (err)
 		return err;
-	printer_divert(printer, stats);
-	err = feed(log, printer);
+	while (!err && (err = next_in_range(log, &event)) > 0)
+		err = printer_put(printer, state, event);
 	matched = printer_has_matched(printer);
-	err = printer_close(printer) ?: err;
-	if (err || matched)
-		return err;
-	err = query_check_symbols(query);
-	note("%s", err ? error_text(err) : "no changes to show");
-	return 0;
+	close_err = printer_close(printer);
+	if (close_err)
+		return close_err;
+	if (!err && !matched)
+		note_no_match(query);
+	return err;
 }
 
 static int summarise(struct log *log)
 {
+	const struct state *state = replay_state(log->query.replay);
 	struct text text = { .colour = wants_colour(stdout) };
-	struct stats *stats;
-	int err = stats_open(&stats, log->since, log->until);
+	const struct event *event;
+	struct stats stats;
+	int err;
 
+	err = stats_init(&stats, &log->query.filter, log->since, log->until);
+	while (!err && (err = next_in_range(log, &event)) > 0)
+		err = stats_put(&stats, state, event);
+	if (!err)
+		err = stats_finish(&stats);
 	if (err)
-		return err;
-	err = list(log, PRINT_SUMMARY, stats);
-	if (!err) {
-		if (log->json)
-			put_stats_json(&text, stats);
-		else
-			put_stats(&text, stats, log->verbose);
-		err = text_write(&text, stdout);
-	}
+		goto out;
+
+	if (!stats.total.operations)
+		note_no_match(&log->query);
+	if (log->json)
+		put_stats_json(&text, &stats);
+	else
+		put_stats(&text, &stats, log->verbose);
+	err = text_write(&text, stdout);
 	free(text.items);
-	stats_close(stats);
+out:
+	stats_free(&stats);
 	return err;
 }
 
@@ -120,7 +146,7 @@ static int run(int argc, char **argv)
 		OPTIONS_END,
 	};
 	struct log log = { 0 };
-	enum print_format format;
+	enum print_format format = PRINT_SUMMARY;
 	int option, err;
 
 	while ((option = next_option(argc, argv, "v" BOOT_LETTERS RANGE_LETTERS, options)) != -1) {
@@ -129,13 +155,16 @@ static int run(int argc, char **argv)
 		log.json |= option == OPTION_JSON;
 		log.stat |= option == OPTION_STAT;
 	}
-	format = log.json ? PRINT_JSON : log.verbose && !log.stat ? PRINT_SITES : PRINT_SUMMARY;
+	if (log.json)
+		format = PRINT_JSON;
+	else if (log.verbose && !log.stat)
+		format = PRINT_SITES;
 	err = query_open(&log.query, argc - optind, argv + optind,
 			 STATE_SYMBOLS | (format == PRINT_SITES ? STATE_MEMORY : 0));
 	if (!err)
 		err = find_range(&log);
 	if (!err)
-		err = log.stat ? summarise(&log) : list(&log, format, NULL);
+		err = log.stat ? summarise(&log) : list(&log, format);
 	return query_close(&log.query, err);
 }
 

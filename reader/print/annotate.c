@@ -4,7 +4,7 @@
 #include "print/annotate.h"
 #include "print/date.h"
 #include "print/json.h"
-#include "query/operation.h"
+#include "print/lines.h"
 
 #define INSN_COLUMN   11
 #define AUTHOR_COLUMN 50

@@ -57,6 +57,26 @@ static void put_extent(struct text *text, const struct operation *operation)
 	}
 }
 
+void put_reason(struct text *text, enum textpoke_mechanism mechanism, const char *cause,
+		enum textpoke_action action)
+{
+	put_colour(text, mechanism == TEXTPOKE_RESYNC ? YELLOW : CYAN);
+	put(text, mechanism_name(mechanism));
+	put_colour(text, PLAIN);
+	if (cause || action)
+		put(text, " ");
+	if (cause) {
+		put(text, " ");
+		put_colour(text, BOLD);
+		put_name(text, cause);
+		put_colour(text, PLAIN);
+	}
+	if (action) {
+		put(text, " ");
+		put(text, action_name(action));
+	}
+}
+
 void put_operation_line(struct text *text, const struct operation *operation)
 {
 	put_stamp(text, operation->time, operation->wall);

@@ -6,6 +6,10 @@
 #include "print/disasm.h"
 #include "query/operation.h"
 
+/* "jump_label  sched_schedstats on" */
+void put_reason(struct text *text, enum textpoke_mechanism mechanism, const char *cause,
+		enum textpoke_action action);
+
 void put_operation_line(struct text *text, const struct operation *operation);
 void put_loss_line(struct text *text, const struct state *state, const struct event *event);
 

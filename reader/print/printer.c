@@ -4,7 +4,7 @@
 #include "print/json.h"
 #include "print/lines.h"
 #include "print/printer.h"
-#include "print/stat.h"
+
 #include "query/when.h"
 
 #define WRITE_SIZE (64U << 10)
@@ -15,7 +15,6 @@ struct printer {
 	const struct filter *filter;
 	struct disasm *disasm;
 	struct operations *operations;
-	struct stats *stats;
 	struct text out;
 	struct text shared; /* the JSON fields that all of an event's sites have */
 	bool matched;
@@ -39,12 +38,50 @@ static int print_operation(const struct operation *operation, void *context)
 {
 	struct printer *printer = context;
 
-	if (printer->stats)
-		return stats_add(printer->stats, operation);
 	if (!operation->is_loss)
 		put_operation_line(&printer->out, operation);
 	return print_text(printer, operation->lines) ?: print_text(printer, operation->stack);
 }
+
+static void describe_event(struct operation *operation, const struct state *state,
+			   const struct event *event, void *context)
+{
+	const struct printer *printer = context;
+
+	operation->lines.colour = operation->stack.colour = printer->out.colour;
+	if (event->type == EVENT_LOST) {
+		put_loss_line(&operation->lines, state, event);
+		return;
+	}
+	if (printer->format != PRINT_SITES)
+		return;
+	if (!operation->stack.count)
+		put_stack_lines(&operation->stack, state, event);
+	if (event->type == EVENT_POKES)
+		return;
+	put_region_line(&operation->lines, &event->region, event->type == EVENT_REGION_ADD);
+	operation->context = (struct site_context){ .added = event->region.addr,
+						    .added_size = event->region.size };
+}
+
+static void describe_poke(struct operation *operation, const struct state *state,
+			  const struct poke *poke, void *context)
+{
+	const struct printer *printer = context;
+
+	put_poke_line(&operation->lines, printer->disasm, state, poke, &operation->context);
+}
+
+static const struct operation_observer summary_observer = {
+	.event = describe_event,
+	.done = print_operation,
+};
+
+static const struct operation_observer sites_observer = {
+	.event = describe_event,
+	.poke = describe_poke,
+	.done = print_operation,
+};
 
 static void printer_free(struct printer *printer)
 {
@@ -67,19 +104,16 @@ int printer_open(struct printer **result, FILE *file, enum print_format format,
 	printer->format = format;
 	printer->filter = filter;
 	printer->out.colour = wants_colour(file);
-	err = operations_open(&printer->operations, print_operation, printer);
+	err = operations_open(&printer->operations, filter,
+			      format == PRINT_SITES ? &sites_observer : &summary_observer, printer);
 	if (!err && format == PRINT_SITES)
 		err = disasm_open(&printer->disasm, identity->machine);
-	if (err)
+	if (err) {
 		printer_free(printer);
-	else
-		*result = printer;
-	return err;
-}
-
-void printer_divert(struct printer *printer, struct stats *stats)
-{
-	printer->stats = stats;
+		return err;
+	}
+	*result = printer;
+	return 0;
 }
 
 bool printer_has_matched(const struct printer *printer)
@@ -138,82 +172,32 @@ static int json_other(struct printer *printer, const struct state *state, const 
 	return write_if_full(printer);
 }
 
-static int gather_pokes(struct printer *printer, struct operation *operation,
-			const struct state *state, const struct event *event, size_t first)
+/* A loss could have been anything, so no filter hides it. */
+static int json_put(struct printer *printer, const struct state *state, const struct event *event)
 {
-	const struct poke *pokes = event->pokes.items;
-	char name[PLACE_MAX];
+	size_t first;
 
-	/* Where the cause is unknown, the place is the next best thing. */
-	if (!operation->cause && !operation->sites && pokes[first].old) {
-		operation->first_site = strdup(state_name(state, pokes[first].addr, name));
-		if (!operation->first_site)
-			return fail_memory();
-	}
-	for (size_t i = first; i < event->pokes.count; i++) {
-		if (!filter_site(printer->filter, state, pokes[i].addr))
-			continue;
-		operation_count_poke(operation, &pokes[i]);
-		if (printer->format == PRINT_SITES)
-			put_poke_line(&operation->lines, printer->disasm, state, &pokes[i],
-				      &operation->context);
-	}
-	return 0;
-}
-
-static int gather(struct printer *printer, const struct state *state, const struct event *event,
-		  size_t first)
-{
-	bool verbose = printer->format == PRINT_SITES;
-	struct operation *operation;
-	int err = operations_get(printer->operations, state, event, &operation);
-
-	if (err)
-		return err;
-	operation->lines.colour = operation->stack.colour = printer->out.colour;
-	if (event->type == EVENT_LOST) {
-		put_loss_line(&operation->lines, state, event);
+	if (event->type == EVENT_LOST)
+		return json_other(printer, state, event);
+	if (!filter_change(printer->filter, state, event, &first))
 		return 0;
-	}
-	if (verbose && !operation->stack.count)
-		put_stack_lines(&operation->stack, state, event);
+	printer->matched = true;
 	if (event->type == EVENT_POKES)
-		return gather_pokes(printer, operation, state, event, first);
-	if (verbose)
-		put_region_line(&operation->lines, &event->region, event->type == EVENT_REGION_ADD);
-	operation->context = (struct site_context){ .added = event->region.addr,
-						    .added_size = event->region.size };
-	return operation_count_region(operation, event);
-}
-
-/* Whether any of it passes the filter and, for pokes, which is the @first to. */
-static bool passes(const struct filter *filter, const struct state *state,
-		   const struct event *event, size_t *first)
-{
-	if (!event_changes(event) || !filter_event(filter, event))
-		return false;
-	if (event->type != EVENT_POKES)
-		return filter_region(filter, &event->region);
-	while (*first < event->pokes.count &&
-	       !filter_site(filter, state, event->pokes.items[*first].addr))
-		++*first;
-	return *first < event->pokes.count;
+		return json_pokes(printer, state, event, first);
+	return json_other(printer, state, event);
 }
 
 int printer_put(struct printer *printer, const struct state *state, const struct event *event)
 {
-	size_t first = 0;
+	int passed;
 
-	/* A loss could have been anything, so no filter hides it. */
-	if (passes(printer->filter, state, event, &first))
-		printer->matched = true;
-	else if (event->type != EVENT_LOST)
-		return 0;
-	if (printer->format != PRINT_JSON)
-		return gather(printer, state, event, first);
-	if (event->type == EVENT_POKES)
-		return json_pokes(printer, state, event, first);
-	return json_other(printer, state, event);
+	if (printer->format == PRINT_JSON)
+		return json_put(printer, state, event);
+	passed = operations_put(printer->operations, state, event);
+	if (passed < 0)
+		return passed;
+	printer->matched |= passed;
+	return 0;
 }
 
 int printer_flush(struct printer *printer)

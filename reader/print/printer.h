@@ -8,7 +8,6 @@
 #include "query/filter.h"
 
 struct printer;
-struct stats;
 
 enum print_format {
 	PRINT_SUMMARY, /* a line an operation */
@@ -28,12 +27,6 @@ int printer_open(struct printer **printer, FILE *file, enum print_format format,
  * Nothing marks the end of an operation, so its line is held back for a while.
  */
 int printer_put(struct printer *printer, const struct state *state, const struct event *event);
-
-/*
- * From now on, operations are counted in @stats and not printed.  It must
- * outlive the printer.
- */
-void printer_divert(struct printer *printer, struct stats *stats);
 
 /* Whether any change has passed the filter. */
 bool printer_has_matched(const struct printer *printer);

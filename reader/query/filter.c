@@ -187,3 +187,17 @@ bool filter_region(const struct filter *filter, const struct region *region)
 		place.module = region->name;
 	return symbols_match(filter, &place) && modules_match(filter, place.module, region);
 }
+
+bool filter_change(const struct filter *filter, const struct state *state,
+		   const struct event *event, size_t *first)
+{
+	*first = 0;
+	if (!event_changes(event) || !filter_event(filter, event))
+		return false;
+	if (event->type != EVENT_POKES)
+		return filter_region(filter, &event->region);
+	while (*first < event->pokes.count &&
+	       !filter_site(filter, state, event->pokes.items[*first].addr))
+		++*first;
+	return *first < event->pokes.count;
+}

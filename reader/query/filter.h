@@ -48,4 +48,8 @@ static inline bool filter_site(const struct filter *filter, const struct state *
 	       filter_place(filter, state, addr);
 }
 
+/* Whether any of @event's changes passes.  For pokes, *@first is the first that does. */
+bool filter_change(const struct filter *filter, const struct state *state,
+		   const struct event *event, size_t *first);
+
 #endif

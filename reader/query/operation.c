@@ -11,22 +11,24 @@
 
 /* Positions start at 1 and only grow; one before the head has left the queue. */
 struct operations {
-	operation_sink *sink;
+	const struct filter *filter;
+	const struct operation_observer *observer;
 	void *context;
 	u64 head, tail;
-	size_t text; /* bytes held, but for those of @current */
-	struct operation *current;
+	size_t text;		/* bytes held */
 	u64 newest[QUEUE_SIZE]; /* by id, modulo the size; chained through operation.older */
 	struct operation queue[QUEUE_SIZE];
 };
 
-int operations_open(struct operations **result, operation_sink *sink, void *context)
+int operations_open(struct operations **result, const struct filter *filter,
+		    const struct operation_observer *observer, void *context)
 {
 	struct operations *operations = calloc(1, sizeof(*operations));
 
 	if (!operations)
 		return fail_memory();
-	operations->sink = sink;
+	operations->filter = filter;
+	operations->observer = observer;
 	operations->context = context;
 	operations->head = operations->tail = 1;
 	*result = operations;
@@ -41,14 +43,6 @@ static struct operation *at(struct operations *operations, u64 position)
 static size_t text_size(const struct operation *operation)
 {
 	return operation->lines.count + operation->stack.count;
-}
-
-/* The caller of operations_get() adds text, which is counted once it is done. */
-static void count_current(struct operations *operations)
-{
-	if (operations->current)
-		operations->text += text_size(operations->current);
-	operations->current = NULL;
 }
 
 static void drop_head(struct operations *operations)
@@ -66,7 +60,7 @@ static void drop_head(struct operations *operations)
 
 static int send_head(struct operations *operations)
 {
-	int err = operations->sink(at(operations, operations->head), operations->context);
+	int err = operations->observer->done(at(operations, operations->head), operations->context);
 
 	drop_head(operations);
 	return err;
@@ -83,7 +77,6 @@ int operations_flush(struct operations *operations)
 {
 	int err = 0;
 
-	count_current(operations);
 	while (!err && operations->head < operations->tail)
 		err = send_head(operations);
 	return err;
@@ -138,22 +131,6 @@ static int learn(struct operation *operation, const struct event *event)
 	return operation->cause ? 0 : fail_memory();
 }
 
-int operations_get(struct operations *operations, const struct state *state,
-		   const struct event *event, struct operation **operation)
-{
-	count_current(operations);
-	while (head_is_due(operations, event)) {
-		int err = send_head(operations);
-
-		if (err)
-			return err;
-	}
-	*operation = find_or_start(operations, state, event);
-	operations->current = *operation;
-	operations->text -= text_size(*operation);
-	return learn(*operation, event);
-}
-
 /* Containers say less than what they hold. */
 static int interest(enum textpoke_kind kind)
 {
@@ -162,7 +139,7 @@ static int interest(enum textpoke_kind kind)
 	return kind == TEXTPOKE_KIND_BPF_JIT || kind == TEXTPOKE_KIND_MODULE_INIT ? 1 : 2;
 }
 
-int operation_count_region(struct operation *operation, const struct event *event)
+static int count_region(struct operation *operation, const struct event *event)
 {
 	struct region_tally *tally =
 		event->type == EVENT_REGION_ADD ? &operation->added : &operation->removed;
@@ -182,22 +159,66 @@ int operation_count_region(struct operation *operation, const struct event *even
 	return 0;
 }
 
-void put_reason(struct text *text, enum textpoke_mechanism mechanism, const char *cause,
-		enum textpoke_action action)
+static int count_pokes(struct operations *operations, struct operation *operation,
+		       const struct state *state, const struct event *event, size_t first)
 {
-	put_colour(text, mechanism == TEXTPOKE_RESYNC ? YELLOW : CYAN);
-	put(text, mechanism_name(mechanism));
-	put_colour(text, PLAIN);
-	if (cause || action)
-		put(text, " ");
-	if (cause) {
-		put(text, " ");
-		put_colour(text, BOLD);
-		put_name(text, cause);
-		put_colour(text, PLAIN);
+	const struct operation_observer *observer = operations->observer;
+	const struct poke *pokes = event->pokes.items;
+	char name[PLACE_MAX];
+
+	/* Where the cause is unknown, the place is the next best thing. */
+	if (!operation->cause && !operation->sites && pokes[first].old) {
+		operation->first_site = strdup(state_name(state, pokes[first].addr, name));
+		if (!operation->first_site)
+			return fail_memory();
 	}
-	if (action) {
-		put(text, " ");
-		put(text, action_name(action));
+	for (size_t i = first; i < event->pokes.count; i++) {
+		if (!filter_site(operations->filter, state, pokes[i].addr))
+			continue;
+		if (pokes[i].old)
+			operation->sites++;
+		else
+			operation->fresh_bytes += pokes[i].len;
+		if (observer->poke)
+			observer->poke(operation, state, &pokes[i], operations->context);
 	}
+	return 0;
+}
+
+static int join(struct operations *operations, struct operation *operation,
+		const struct state *state, const struct event *event, size_t first)
+{
+	int err = learn(operation, event);
+
+	if (err)
+		return err;
+	if (operations->observer->event)
+		operations->observer->event(operation, state, event, operations->context);
+	if (event->type == EVENT_LOST)
+		return 0;
+	if (event->type == EVENT_POKES)
+		return count_pokes(operations, operation, state, event, first);
+	return count_region(operation, event);
+}
+
+int operations_put(struct operations *operations, const struct state *state,
+		   const struct event *event)
+{
+	struct operation *operation;
+	size_t first;
+	bool passes = filter_change(operations->filter, state, event, &first);
+	int err;
+
+	if (!passes && event->type != EVENT_LOST)
+		return 0;
+	while (head_is_due(operations, event)) {
+		err = send_head(operations);
+		if (err)
+			return err;
+	}
+	operation = find_or_start(operations, state, event);
+	operations->text -= text_size(operation);
+	err = join(operations, operation, state, event, first);
+	operations->text += text_size(operation);
+	return err ? err : passes;
 }

@@ -7,7 +7,8 @@
 #ifndef QUERY_OPERATION_H
 #define QUERY_OPERATION_H
 
-#include "print/text.h"
+#include "model/text.h"
+#include "query/filter.h"
 
 /* The regions that an operation added, or those that it removed. */
 struct region_tally {
@@ -26,10 +27,11 @@ struct operation {
 	u64 sites, fresh_bytes;
 	struct region_tally added, removed;
 
-	/* For the printer. */
-	bool is_loss;
+	char *first_site; /* its name, if the cause was unknown then */
+	bool is_loss;	  /* it stands for a loss, and changed nothing */
+
+	/* The observer's own.  The texts count towards the queue's bound, and it frees them. */
 	struct text lines, stack;
-	char *first_site;
 	struct site_context {
 		u64 next;	       /* the address behind the last poke */
 		bool was_trap;	       /* it set a breakpoint */
@@ -44,30 +46,31 @@ struct operation {
 
 struct operations;
 
-typedef int operation_sink(const struct operation *operation, void *context);
+/* @state is as it was before the event. */
+struct operation_observer {
+	/* Optional: an event has joined @operation, and then each of its pokes that passes. */
+	void (*event)(struct operation *operation, const struct state *state,
+		      const struct event *event, void *context);
+	void (*poke)(struct operation *operation, const struct state *state,
+		     const struct poke *poke, void *context);
 
-int operations_open(struct operations **operations, operation_sink *sink, void *context);
+	/* It leaves the queue. */
+	int (*done)(const struct operation *operation, void *context);
+};
+
+/* @filter and @observer must outlive the queue. */
+int operations_open(struct operations **operations, const struct filter *filter,
+		    const struct operation_observer *observer, void *context);
 void operations_close(struct operations *operations);
 
-/* Finds or starts the operation of @event.  It is valid until the next call. */
-int operations_get(struct operations *operations, const struct state *state,
-		   const struct event *event, struct operation **operation);
+/*
+ * Takes any event, with the state as it was before.  A loss could have been
+ * anything, so no filter hides it.  Returns 1 if a change passed, or 0.
+ */
+int operations_put(struct operations *operations, const struct state *state,
+		   const struct event *event);
 
 /* Sends on all that wait. */
 int operations_flush(struct operations *operations);
-
-static inline void operation_count_poke(struct operation *operation, const struct poke *poke)
-{
-	if (poke->old)
-		operation->sites++;
-	else
-		operation->fresh_bytes += poke->len;
-}
-
-int operation_count_region(struct operation *operation, const struct event *event);
-
-/* "jump_label  sched_schedstats on" */
-void put_reason(struct text *text, enum textpoke_mechanism mechanism, const char *cause,
-		enum textpoke_action action);
 
 #endif
