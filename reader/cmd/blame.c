@@ -85,40 +85,6 @@ static int find_function(struct inquiry *inquiry, const char *text)
 	return blame_init(&inquiry->blame, function->addr, function->size);
 }
 
-static int apply_pokes(struct inquiry *inquiry, const struct event *event)
-{
-	int err = 0;
-
-	if (event->op == inquiry->blame.causeless && event->op && event->cause)
-		err = blame_learn(&inquiry->blame, event);
-	for (size_t i = 0; !err && i < event->pokes.count; i++) {
-		const struct poke *poke = &event->pokes.items[i];
-		bool charged;
-
-		if (!blame_overlaps(&inquiry->blame, poke))
-			continue;
-		charged = !event->baseline && filter_event(&inquiry->query.filter, event);
-		err = blame_apply(&inquiry->blame, charged ? event : NULL, poke);
-	}
-	return err;
-}
-
-static int follow(struct inquiry *inquiry, struct replay *replay)
-{
-	struct state *state = replay_state(replay);
-	struct blame *blame = &inquiry->blame;
-	const struct event *event;
-	int status = replay_advance(replay, inquiry->since ? inquiry->since - 1 : 0);
-
-	memory_read(state->memory, blame->addr, blame->bytes, blame->size);
-	memcpy(blame->original, blame->bytes, blame->size);
-	memory_close(state->memory);
-	state->memory = NULL;
-	while (!status && (status = replay_next(replay, &event)) > 0 && event->time <= inquiry->at)
-		status = event->type == EVENT_POKES ? apply_pokes(inquiry, event) : 0;
-	return MIN(status, 0);
-}
-
 static int find_authors(struct inquiry *inquiry)
 {
 	struct replay *replay;
@@ -126,8 +92,10 @@ static int find_authors(struct inquiry *inquiry)
 
 	if (err)
 		return err;
-	err = follow(inquiry, replay);
-	query_close_replay(&inquiry->query, replay);
+	err = blame_follow(&inquiry->blame, replay, &inquiry->query.filter, inquiry->since,
+			   inquiry->at);
+	query_note_damage(&inquiry->query, replay);
+	replay_close(replay);
 	return err;
 }
 

@@ -84,13 +84,12 @@ int query_reopen(const struct query *query, unsigned int what, struct replay **r
 	return replay_open(replay, query->path, query->boot, what);
 }
 
-void query_close_replay(const struct query *query, struct replay *replay)
+void query_note_damage(const struct query *query, struct replay *replay)
 {
 	const char *warning = replay ? journal_warning(replay_journal(replay)) : NULL;
 
 	if (warning && strcmp(warning, journal_warning(replay_journal(query->replay)) ?: "") != 0)
 		note("%s", warning);
-	replay_close(replay);
 }
 
 static int check_symbol(const struct query *query, const char *name)

@@ -107,8 +107,8 @@ int query_note_gaps(const struct query *query, u64 since, u64 until);
 /* Another replay of the same history, from its start. */
 int query_reopen(const struct query *query, unsigned int what, struct replay **replay);
 
-/* Closes that one, or NULL, and prints what only it has seen to be wrong. */
-void query_close_replay(const struct query *query, struct replay *replay);
+/* Prints what only that one has seen to be wrong.  Takes NULL. */
+void query_note_damage(const struct query *query, struct replay *replay);
 
 /* Fails, with candidates, if --symbol names a function that never existed. */
 int query_check_symbols(const struct query *query);

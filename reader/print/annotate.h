@@ -4,8 +4,9 @@
 #define PRINT_ANNOTATE_H
 
 #include "journal/timeline.h"
-#include "print/disasm.h"
+#include "print/text.h"
 #include "query/blame.h"
+#include "query/disasm.h"
 
 struct annotation {
 	const struct blame *blame;

@@ -1,35 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The instructions that differ between two images of one range of code. */
+/* The instructions that differ, as lines of text. */
 #ifndef PRINT_COMPARE_H
 #define PRINT_COMPARE_H
 
-#include "print/disasm.h"
-
-/* A run of bytes that starts and ends between instructions, on both sides. */
-struct difference {
-	u64 addr;
-	size_t len;
-	const u8 *old, *new;
-	const struct state *before; /* the old side's own names and memory, or NULL */
-};
-
-/* Anything but 0 stops the search, which returns it. */
-typedef int difference_sink(const struct difference *difference, void *context);
-
-/*
- * Reports each difference within @range, in order.  Instructions are counted
- * from the start of their function.  Where that, or the end of an instruction,
- * lies outside the range, the bytes come from the state's memory if it has any;
- * so the range may be a page, or only the bytes that differ.
- */
-int compare_code(struct disasm *disasm, const struct state *state, const struct difference *range,
-		 difference_sink *sink, void *context);
+#include "print/text.h"
+#include "query/compare.h"
 
 /* Adds the line "    vfs_read+0x5    OLD  ->  NEW".  A long run is cut short. */
 void put_difference(struct text *text, struct disasm *disasm, const struct state *state,
 		    const struct difference *difference);
 
-/* Both of the above: a line for each difference within @range. */
+/* A line for each difference that compare_code() finds within @range. */
 int put_differences(struct text *text, struct disasm *disasm, const struct state *state,
 		    const struct difference *range);
 

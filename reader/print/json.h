@@ -6,7 +6,8 @@
 #ifndef PRINT_JSON_H
 #define PRINT_JSON_H
 
-#include "print/disasm.h"
+#include "print/text.h"
+#include "query/disasm.h"
 
 static inline void json_key(struct text *text, const char *key)
 {

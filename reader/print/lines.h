@@ -3,7 +3,8 @@
 #ifndef PRINT_LINES_H
 #define PRINT_LINES_H
 
-#include "print/disasm.h"
+#include "print/text.h"
+#include "query/disasm.h"
 #include "query/operation.h"
 
 /* "jump_label  sched_schedstats on" */

@@ -7,8 +7,6 @@
 
 #include "query/when.h"
 
-#define WRITE_SIZE (64U << 10)
-
 struct printer {
 	FILE *file;
 	enum print_format format;
@@ -20,16 +18,11 @@ struct printer {
 	bool matched;
 };
 
-static int write_if_full(struct printer *printer)
-{
-	return printer->out.count >= WRITE_SIZE ? text_write(&printer->out, printer->file) : 0;
-}
-
 static int print_text(struct printer *printer, struct text text)
 {
-	if (text.count < WRITE_SIZE && !text.failed) {
+	if (text.count < TEXT_WRITE_SIZE && !text.failed) {
 		put_bytes(&printer->out, text.items, text.count);
-		return write_if_full(printer);
+		return text_write_if_full(&printer->out, printer->file);
 	}
 	return text_write(&printer->out, printer->file) ?: text_write(&text, printer->file);
 }
@@ -151,7 +144,7 @@ static int json_pokes(struct printer *printer, const struct state *state, const 
 		json_bytes(out, "old", poke->old, poke->old ? poke->len : 0);
 		json_bytes(out, "new", poke->new, poke->len);
 		json_end(out);
-		err = write_if_full(printer);
+		err = text_write_if_full(&printer->out, printer->file);
 	}
 	return err;
 }
@@ -169,7 +162,7 @@ static int json_other(struct printer *printer, const struct state *state, const 
 		json_region(out, &event->region);
 	}
 	json_end(out);
-	return write_if_full(printer);
+	return text_write_if_full(&printer->out, printer->file);
 }
 
 /* A loss could have been anything, so no filter hides it. */

@@ -14,10 +14,7 @@ int blame_init(struct blame *blame, u64 addr, size_t size)
 		.original = calloc(size + 1, 1),
 		.by_byte = calloc(size + 1, sizeof(*blame->by_byte)),
 	};
-	if (blame->bytes && blame->original && blame->by_byte)
-		return 0;
-	blame_free(blame);
-	return fail_memory();
+	return blame->bytes && blame->original && blame->by_byte ? 0 : fail_memory();
 }
 
 static void release(struct author *author)
@@ -55,7 +52,8 @@ static struct author *new_author(const struct event *event)
 	return author;
 }
 
-int blame_apply(struct blame *blame, const struct event *event, const struct poke *poke)
+/* @poke overlaps the range.  With no @event, nobody is charged with it. */
+static int apply_poke(struct blame *blame, const struct event *event, const struct poke *poke)
 {
 	size_t skip = poke->addr < blame->addr ? blame->addr - poke->addr : 0;
 	size_t at = poke->addr + skip - blame->addr, len = MIN(poke->len - skip, blame->size - at);
@@ -85,7 +83,8 @@ int blame_apply(struct blame *blame, const struct event *event, const struct pok
 	return 0;
 }
 
-int blame_learn(struct blame *blame, const struct event *event)
+/* Takes the cause of the operation blame.causeless from a later @event of it. */
+static int learn_cause(struct blame *blame, const struct event *event)
 {
 	blame->causeless = 0;
 	for (size_t i = 0; i < blame->size; i++) {
@@ -99,6 +98,54 @@ int blame_learn(struct blame *blame, const struct event *event)
 			return fail_memory();
 	}
 	return 0;
+}
+
+static bool overlaps(const struct blame *blame, const struct poke *poke)
+{
+	return poke->addr - blame->addr < blame->size || blame->addr - poke->addr < poke->len;
+}
+
+static int apply_pokes(struct blame *blame, const struct filter *filter, const struct event *event)
+{
+	int err = 0;
+
+	if (event->op == blame->causeless && event->op && event->cause)
+		err = learn_cause(blame, event);
+	for (size_t i = 0; !err && i < event->pokes.count; i++) {
+		const struct poke *poke = &event->pokes.items[i];
+		bool charged;
+
+		if (!overlaps(blame, poke))
+			continue;
+		charged = !event->baseline && filter_event(filter, event);
+		err = apply_poke(blame, charged ? event : NULL, poke);
+	}
+	return err;
+}
+
+int blame_follow(struct blame *blame, struct replay *replay, const struct filter *filter, u64 since,
+		 u64 at)
+{
+	const struct event *event;
+	struct memory *memory;
+	int status = replay_advance(replay, since ? since - 1 : 0);
+
+	if (status)
+		return status;
+	/* From here on only the range matters, and following the rest would take longest. */
+	memory = state_take_memory(replay_state(replay));
+	memory_read(memory, blame->addr, blame->bytes, blame->size);
+	memory_close(memory);
+	memcpy(blame->original, blame->bytes, blame->size);
+
+	while ((status = replay_next(replay, &event)) > 0 && event->time <= at) {
+		if (event->type != EVENT_POKES)
+			continue;
+		status = apply_pokes(blame, filter, event);
+		if (status)
+			break;
+	}
+	return MIN(status, 0);
 }
 
 struct blamed blame_of(const struct blame *blame, size_t offset, size_t len)

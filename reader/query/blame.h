@@ -3,7 +3,8 @@
 #ifndef QUERY_BLAME_H
 #define QUERY_BLAME_H
 
-#include "model/event.h"
+#include "journal/replay.h"
+#include "query/filter.h"
 
 #define BLAME_MAX (4U << 20) /* bytes */
 
@@ -28,20 +29,16 @@ struct blame {
 	u64 causeless; /* the last operation that wrote here without giving its cause */
 };
 
-/* Fill in bytes and original after this. */
+/* Free @blame whatever happens. */
 int blame_init(struct blame *blame, u64 addr, size_t size);
 void blame_free(struct blame *blame);
 
-/* Applies a poke that overlaps the range.  With no @event, nobody is charged with it. */
-int blame_apply(struct blame *blame, const struct event *event, const struct poke *poke);
-
-/* Takes the cause of the operation blame.causeless from a later @event of it. */
-int blame_learn(struct blame *blame, const struct event *event);
-
-static inline bool blame_overlaps(const struct blame *blame, const struct poke *poke)
-{
-	return poke->addr - blame->addr < blame->size || blame->addr - poke->addr < poke->len;
-}
+/*
+ * Follows the range through a new @replay, which needs STATE_MEMORY, up to @at.
+ * Only changes that pass @filter, from @since on, are blamed; 0 is the start.
+ */
+int blame_follow(struct blame *blame, struct replay *replay, const struct filter *filter, u64 since,
+		 u64 at);
 
 /* The latest author among @len bytes from @offset, with the most changes among them. */
 struct blamed blame_of(const struct blame *blame, size_t offset, size_t len);

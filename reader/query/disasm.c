@@ -2,7 +2,7 @@
 #include <capstone.h>
 #include <stdlib.h>
 
-#include "print/disasm.h"
+#include "query/disasm.h"
 
 #define CACHE_BITS 10
 

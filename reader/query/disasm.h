@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Instructions as text, with their targets named. */
-#ifndef PRINT_DISASM_H
-#define PRINT_DISASM_H
+#ifndef QUERY_DISASM_H
+#define QUERY_DISASM_H
 
 #include "model/arch.h"
-#include "print/text.h"
+#include "model/text.h"
 
 struct disasm;
 
