@@ -53,12 +53,11 @@ static int try_boot(struct merge_source *source, const struct recording *recordi
 
 	if (err)
 		return err;
-	err = merge_check(recording, &journal_source(source->journal)->identity, &source->timeline);
-	if (error_code(err) != ERANGE || !journal_is_growing(source->journal))
+	err = merge_check(recording, replay_identity(source->replay), &source->timeline);
+	if (error_code(err) != ERANGE || !journal_is_growing(replay_journal(source->replay)))
 		return err;
 	return catch_up(source, boot) ?:
-		       merge_check(recording, &journal_source(source->journal)->identity,
-				   &source->timeline);
+		       merge_check(recording, replay_identity(source->replay), &source->timeline);
 }
 
 /* If no boot will do, the refusal is that of the latest one that comes closest. */
@@ -77,7 +76,7 @@ static int find_boot(struct merge_source *source, const struct recording *record
 		older = try_boot(source, recording, query->path, boot);
 		if (!older || (error_code(older) == ERANGE && error_code(err) == EXDEV))
 			err = older;
-		if (!source->journal)
+		if (!source->replay)
 			break;
 	}
 	return err;

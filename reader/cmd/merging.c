@@ -12,16 +12,18 @@
 int merge_source_open(struct merge_source *source, const char *path, const char *boot)
 {
 	*source = (struct merge_source){ .path = path };
-	return journal_open(&source->journal, path, boot) ?:
+	return replay_open(&source->replay, path, boot, MERGE_STATE) ?:
 		       timeline_read(&source->timeline, path, boot);
 }
 
 void merge_source_close(struct merge_source *source)
 {
-	if (source->journal && journal_warning(source->journal))
-		note("%s", journal_warning(source->journal));
-	if (source->journal)
-		journal_close(source->journal);
+	const char *warning =
+		source->replay ? journal_warning(replay_journal(source->replay)) : NULL;
+
+	if (warning)
+		note("%s", warning);
+	replay_close(source->replay);
 	timeline_free(&source->timeline);
 	*source = (struct merge_source){ 0 };
 }
@@ -36,8 +38,12 @@ static void put_quoted(const char *word)
 		return;
 	}
 	fputc('\'', stderr);
-	for (; *word; word++)
-		*word == '\'' ? fputs("'\\''", stderr) : fputc(*word, stderr);
+	for (; *word; word++) {
+		if (*word == '\'')
+			fputs("'\\''", stderr);
+		else
+			fputc(*word, stderr);
+	}
 	fputc('\'', stderr);
 }
 
@@ -144,7 +150,7 @@ int merge_into(struct merge *merge, struct merge_source *source, const char *out
 
 	/* A file that may grow no more is a full disk, and no reason to die. */
 	signal(SIGXFSZ, SIG_IGN);
-	err = merge_plan(merge, journal_source(source->journal), &source->timeline);
+	err = merge_plan(merge, source->replay, &source->timeline);
 	if (err == MERGE_STRETCHES)
 		return refuse_coresight(merge, source->path);
 	err = err ?: write_output(additions, output);

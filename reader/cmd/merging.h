@@ -4,12 +4,11 @@
 #define CMD_MERGING_H
 
 #include "export/perfdata/merge.h"
-#include "journal/journal.h"
 
 /* A journal, or one boot of a directory, ready to be merged once. */
 struct merge_source {
 	const char *path;
-	struct journal *journal;
+	struct replay *replay;
 	struct timeline timeline;
 };
 

@@ -7,20 +7,20 @@ int merge_files(const char *in, const char *out)
 {
 	struct timeline timeline = { 0 };
 	struct merge merge = { 0 };
-	struct journal *journal;
+	struct replay *replay;
 	char draft[PATH_MAX];
 	int err;
 
-	assert_ok(journal_open(&journal, "journal", NULL));
+	assert_ok(replay_open(&replay, "journal", NULL, MERGE_STATE));
 	assert_ok(timeline_read(&timeline, "journal", NULL));
-	err = recording_open(&merge.recording, in);
-	err = err ?: merge_check(merge.recording, &journal_source(journal)->identity, &timeline);
-	err = err ?: merge_plan(&merge, journal_source(journal), &timeline);
-	err = err ?: output_draft(&merge.additions, out, true, draft);
-	err = err ?: rename(draft, out);
+	err = recording_open(&merge.recording, in)				       ?:
+		      merge_check(merge.recording, replay_identity(replay), &timeline) ?:
+		      merge_plan(&merge, replay, &timeline)			       ?:
+		      output_draft(&merge.additions, out, true, draft)		       ?:
+		      rename(draft, out);
 	merge_free(&merge);
 	timeline_free(&timeline);
-	journal_close(journal);
+	replay_close(replay);
 	return err;
 }
 

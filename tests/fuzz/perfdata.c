@@ -3,12 +3,14 @@
  * An input is a perf recording.  If it opens, a fixed history is merged into it,
  * whatever its time and origin, and the result must open in turn.
  */
+#include <elf.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "export/perfdata/merge.h"
 #include "journal/io.h"
+#include "journal/writer.h"
 
 #define TEXT UINT64_C(0xffffffff81000000)
 #define OOL  UINT64_C(0xffffffffc0000000)
@@ -43,22 +45,31 @@ static const struct event history[] = {
 	{ REGION(DEL, OOL + 0x1000, BPF_PROG) },
 };
 
-struct teller {
-	struct source source;
-	const struct recording *recording;
-	size_t next;
-};
-
-static int tell(struct source *source, struct event *event)
+/* Spreads the history over the time of the recording. */
+static struct replay *replay_during(const struct recording *recording)
 {
-	struct teller *teller = container_of(source, struct teller, source);
-	u64 pace = (teller->recording->last - teller->recording->first) / ARRAY_SIZE(history);
+	static const struct identity identity = { .machine = EM_X86_64,
+						  .page_size = 4096,
+						  .stext = TEXT };
+	u64 pace = (recording->last - recording->first) / ARRAY_SIZE(history);
+	struct replay *replay;
+	struct writer *writer;
+	char path[PATH_MAX];
 
-	if (teller->next == ARRAY_SIZE(history))
-		return 0;
-	*event = history[teller->next];
-	event->time = teller->recording->first + pace * teller->next++;
-	return 1;
+	snprintf(path, sizeof(path), "%s/fuzzed-%d.journal", getenv("TMPDIR") ?: "/tmp", getpid());
+	if (writer_open(&writer, path, &identity))
+		abort();
+	for (size_t i = 0; i < ARRAY_SIZE(history); i++) {
+		struct event event = history[i];
+
+		event.time = recording->first + pace * i;
+		if (writer_put(writer, &event))
+			abort();
+	}
+	if (writer_close(writer) || replay_open(&replay, path, NULL, MERGE_STATE))
+		abort();
+	unlink(path);
+	return replay;
 }
 
 static FILE *memory_file(void)
@@ -95,20 +106,21 @@ static void write_both_forms(const struct additions *additions)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	struct teller teller = { .source = { .identity.stext = TEXT, .next = tell } };
 	struct textpoke_clocks clocks = { 0 };
 	struct timeline timeline = { .last = UINT64_MAX, .clocks = { &clocks, 1, 1 } };
 	FILE *file = memory_file();
 	struct merge merge = { 0 };
+	struct replay *replay;
 
 	if (write_all(fileno(file), data, size))
 		abort();
 	if (recording_adopt(&merge.recording, file, "the input"))
 		return 0;
-	teller.recording = merge.recording;
-	merge_check(merge.recording, &teller.source.identity, &timeline);
-	if (!merge_plan(&merge, &teller.source, &timeline))
+	replay = replay_during(merge.recording);
+	merge_check(merge.recording, replay_identity(replay), &timeline);
+	if (!merge_plan(&merge, replay, &timeline))
 		write_both_forms(&merge.additions);
 	merge_free(&merge);
+	replay_close(replay);
 	return 0;
 }

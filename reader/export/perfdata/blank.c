@@ -41,10 +41,12 @@ static void put_mmap(FILE *file, u64 addr, u64 end, u64 pgoff, const char *forma
 static void put_mmaps(FILE *file, const struct changes *changes)
 {
 	u64 stext = changes->identity.stext;
-	const struct region *text = regions_find(changes->start.regions, stext);
+	u64 end = stext;
 
-	put_mmap(file, stext, text ? text->addr + text->size : stext, stext, "%s_stext",
-		 KERNEL_MAP_NAME);
+	vector_for_each(life, &changes->lives)
+		if (!life->born && stext - life->region.addr < life->region.size)
+			end = life_end(life);
+	put_mmap(file, stext, end, stext, "%s_stext", KERNEL_MAP_NAME);
 	vector_for_each(life, &changes->lives)
 		if (!life->born && life->region.kind == TEXTPOKE_KIND_MODULE)
 			put_mmap(file, life->region.addr, life_end(life), 0, "[%s]",

@@ -11,11 +11,16 @@
 struct gatherer {
 	struct changes *changes;
 	const struct clock *clock;
+	struct state *state;  /* the replay's, as it is before the event in hand */
 	struct regions *live; /* once begun; an id is the index of a life */
 	function_list early;  /* those of init text, which come before its region */
 	u64 time, op;
 	size_t gap; /* the next to report */
 	bool in_baseline, past_baseline;
+
+	/* The one byte of the kernel image that is needed though it may never change. */
+	bool has_stext;
+	u8 stext_byte;
 };
 
 static int compare_sites(const void *a, const void *b)
@@ -46,13 +51,12 @@ void sites_fold(struct changes *changes)
 /* A long history changes the same sites over and over. */
 int sites_add(struct changes *changes, const struct stale_site *site)
 {
-	int err = 0;
-
 	if (changes->sites.count == changes->sites.room) {
 		sites_fold(changes);
-		err = vector_reserve(&changes->sites, changes->sites.count + 1024);
+		if (vector_reserve(&changes->sites, changes->sites.count + 1024))
+			return fail_memory();
 	}
-	return err ?: vector_push(&changes->sites, *site);
+	return vector_push(&changes->sites, *site);
 }
 
 static bool in_kernel(const struct regions *regions, u64 addr)
@@ -62,35 +66,31 @@ static bool in_kernel(const struct regions *regions, u64 addr)
 	return region && region->kind == TEXTPOKE_KIND_KERNEL;
 }
 
-static int poke_before(struct gatherer *gatherer, const struct poke *poke)
+/* The replay follows the code.  This notes where perf's copy of it may be stale. */
+static int take_before(struct gatherer *gatherer, const struct event *event)
 {
 	struct changes *changes = gatherer->changes;
-	struct stale_site site = { .addr = poke->addr, .len = poke->len };
-	u64 stext = changes->identity.stext;
-	int err = 0;
 
-	if (poke->old) {
+	if (event->type != EVENT_POKES)
+		return 0;
+	for (size_t i = 0; i < event->pokes.count; i++) {
+		const struct poke *poke = &event->pokes.items[i];
+		struct stale_site site = { .addr = poke->addr, .len = poke->len };
+		int err;
+
+		if (changes->identity.stext - poke->addr < poke->len) {
+			gatherer->stext_byte = poke->new[changes->identity.stext - poke->addr];
+			gatherer->has_stext = true;
+		}
+		if (!poke->old)
+			continue;
 		site.sum = XXH64(poke->old, poke->len, 0) ^ XXH64(poke->new, poke->len, 0);
 		site.is_needed = changes->first - gatherer->time < COPY_TIME;
 		err = sites_add(changes, &site);
-	} else if (stext - poke->addr >= poke->len &&
-		   in_kernel(changes->start.regions, poke->addr)) {
-		return 0; /* perf has the kernel's own text, and it is large */
+		if (err)
+			return err;
 	}
-	return err ?: memory_write(changes->start.memory, poke->addr, poke->new, poke->len);
-}
-
-static int take_before(struct gatherer *gatherer, const struct event *event)
-{
-	int err = 0;
-
-	if (event->type == EVENT_SYMBOLS && !*event->symbols.module)
-		return 0;
-	if (event->type != EVENT_POKES)
-		return state_apply(&gatherer->changes->start, event);
-	for (size_t i = 0; !err && i < event->pokes.count; i++)
-		err = poke_before(gatherer, &event->pokes.items[i]);
-	return err;
+	return 0;
 }
 
 static struct life *life_of(const struct gatherer *gatherer, const struct region *live)
@@ -153,22 +153,44 @@ static int take_symbols(const struct event *event, void *context)
 	return 0;
 }
 
+static int add_first_lives(struct gatherer *gatherer)
+{
+	const struct state *state = gatherer->state;
+	int err;
+
+	regions_for_each(region, state->regions) {
+		err = add_life(gatherer, region, 0);
+		if (err)
+			return err;
+	}
+	regions_for_each(region, state->regions) {
+		if (region->kind != TEXTPOKE_KIND_MODULE)
+			continue;
+		err = state_describe_symbols(state, region->name, &(struct event){ 0 },
+					     take_symbols, gatherer);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* The replay has reached the recording's start, at @at on the journal's clock. */
 static int begin(struct gatherer *gatherer, u64 at)
 {
 	struct changes *changes = gatherer->changes;
-	int err = regions_open(&gatherer->live);
+	struct stretch all = { changes->first, changes->last, at };
+	int err;
 
-	regions_for_each(region, changes->start.regions)
-		if (!err)
-			err = add_life(gatherer, region, 0);
-	regions_for_each(region, changes->start.regions)
-		if (!err && region->kind == TEXTPOKE_KIND_MODULE)
-			err = state_describe_symbols(&changes->start, region->name,
-						     &(struct event){ 0 }, take_symbols, gatherer);
-	if (err)
-		return err;
-	return vector_push(&changes->stretches,
-			   (struct stretch){ changes->first, changes->last, at });
+	changes->code = state_take_memory(gatherer->state);
+	if (gatherer->has_stext) {
+		err = memory_write(changes->code, changes->identity.stext, &gatherer->stext_byte,
+				   1);
+		if (err)
+			return err;
+	}
+	return regions_open(&gatherer->live)	 ?:
+		       add_first_lives(gatherer) ?:
+						   vector_push(&changes->stretches, all);
 }
 
 static int add_change(struct gatherer *gatherer, struct change change)
@@ -250,7 +272,8 @@ static int take_poke(struct gatherer *gatherer, const struct poke *poke)
 		    !is_blank(poke->new, poke->len))
 			err = add_unnamed_birth(gatherer, life->region.name, poke);
 	}
-	err = err ?: vector_reserve(&changes->bytes, old_len + poke->len);
+	if (!err)
+		err = vector_reserve(&changes->bytes, old_len + poke->len);
 	if (err || !poke->len)
 		return err;
 	memcpy(changes->bytes.items + change.value, poke->old ?: poke->new, old_len);
@@ -299,7 +322,9 @@ static int take_birth(struct gatherer *gatherer, const struct region *region)
 	if (!err && region->kind == TEXTPOKE_KIND_MODULE_INIT)
 		err = adopt_functions(&gatherer->early,
 				      &gatherer->changes->lives.items[change.value]);
-	return err ?: add_change(gatherer, change);
+	if (err)
+		return err;
+	return add_change(gatherer, change);
 }
 
 /* An operation that is not the newest overlaps it, so no stretch lies between them. */
@@ -348,9 +373,9 @@ static int start_afresh(struct gatherer *gatherer)
 	int err;
 
 	if (!gatherer->live) {
-		state_free(&changes->start);
 		changes->sites.count = 0;
-		return state_init(&changes->start, STATE_MEMORY | STATE_SYMBOLS);
+		gatherer->has_stext = false;
+		return 0;
 	}
 	err = add_actor(changes, &(struct event){ 0 });
 	vector_for_each(life, &changes->lives)
@@ -384,15 +409,15 @@ static int take(struct gatherer *gatherer, const struct event *event)
 }
 
 /* Going backwards leaves in each byte what the first change to it found there. */
-static int recall_sites(struct changes *changes)
+static int recall_sites(struct changes *changes, const struct regions *regions)
 {
 	int err = 0;
 
 	for (size_t i = changes->list.count; !err && i--;) {
 		const struct change *change = &changes->list.items[i];
 
-		if (change->type == CHANGE_POKE && in_kernel(changes->start.regions, change->addr))
-			err = memory_write(changes->start.memory, change->addr,
+		if (change->type == CHANGE_POKE && in_kernel(regions, change->addr))
+			err = memory_write(changes->code, change->addr,
 					   changes->bytes.items + change->value, change->len);
 	}
 	return err;
@@ -405,21 +430,38 @@ static void free_functions(function_list *list)
 	free(list->items);
 }
 
-int changes_gather(struct changes *changes, struct source *source, const struct clock *clock,
+static int take_all(struct gatherer *gatherer, struct replay *replay)
+{
+	const struct event *event;
+	int status;
+
+	while ((status = replay_peek(replay, &event)) > 0) {
+		status = take(gatherer, event);
+		if (status)
+			break;
+		status = replay_next(replay, &event);
+		if (status < 0)
+			break;
+	}
+	if (status < 0)
+		return status;
+	return gatherer->live ? 0 : begin(gatherer, gatherer->state->time);
+}
+
+int changes_gather(struct changes *changes, struct replay *replay, const struct clock *clock,
 		   u64 first, u64 last)
 {
-	struct gatherer gatherer = { .changes = changes, .clock = clock };
-	struct event event;
+	struct gatherer gatherer = { .changes = changes,
+				     .clock = clock,
+				     .state = replay_state(replay) };
 	int err;
 
-	*changes = (struct changes){ .identity = source->identity, .first = first, .last = last };
-	err = state_init(&changes->start, STATE_MEMORY | STATE_SYMBOLS);
-	while (!err && (err = source->next(source, &event)) > 0)
-		err = take(&gatherer, &event);
-	if (err >= 0)
-		err = gatherer.live ? 0 : begin(&gatherer, changes->start.time);
-	if (!err)
-		err = add_losses(&gatherer, last) ?: recall_sites(changes);
+	*changes = (struct changes){ .identity = *replay_identity(replay),
+				     .first = first,
+				     .last = last };
+	err = take_all(&gatherer, replay)	  ?:
+		      add_losses(&gatherer, last) ?:
+						    recall_sites(changes, gatherer.live);
 	regions_close(gatherer.live);
 	free_functions(&gatherer.early);
 	return err;
@@ -431,7 +473,7 @@ void changes_free(struct changes *changes)
 		free_functions(&life->functions);
 		free((char *)life->region.name);
 	}
-	state_free(&changes->start);
+	memory_close(changes->code);
 	free(changes->lives.items);
 	free(changes->list.items);
 	free(changes->actors.items);

@@ -5,7 +5,7 @@
 
 #include "export/perfdata/clock.h"
 #include "export/perfdata/recording.h"
-#include "model/state.h"
+#include "journal/replay.h"
 
 typedef VECTOR(struct symbol) function_list; /* owns the names */
 
@@ -74,7 +74,7 @@ struct stretch {
 struct changes {
 	struct identity identity;
 	u64 first, last;
-	struct state start; /* of the kernel's own text, memory has only the sites */
+	struct memory *code; /* at the start; of the kernel image, only the sites that change */
 	VECTOR(struct life) lives;
 	VECTOR(struct change) list;
 	VECTOR(struct actor) actors;
@@ -89,11 +89,14 @@ static inline const u8 *new_bytes(const struct changes *changes, const struct ch
 	       (change->type == CHANGE_POKE ? change->len : 0);
 }
 
+/* What a replay must follow for a merge.  perf has the kernel image, and it is large. */
+#define MERGE_STATE (STATE_MEMORY | STATE_SYMBOLS | STATE_NO_VMLINUX)
+
 /*
- * Takes what happened from @first to @last on @clock, and the
- * state before that.  Free @changes whatever happens.
+ * Takes from a new @replay what happened from @first to @last on @clock, and
+ * the code before that.  Free @changes whatever happens.
  */
-int changes_gather(struct changes *changes, struct source *source, const struct clock *clock,
+int changes_gather(struct changes *changes, struct replay *replay, const struct clock *clock,
 		   u64 first, u64 last);
 void changes_free(struct changes *changes);
 

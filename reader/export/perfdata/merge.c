@@ -46,7 +46,7 @@ int merge_check(const struct recording *recording, const struct identity *identi
 	return check_gaps(recording, &clock);
 }
 
-static int gather(struct merge *merge, struct source *source, const struct timeline *timeline)
+static int gather(struct merge *merge, struct replay *replay, const struct timeline *timeline)
 {
 	const struct recording *recording = merge->recording;
 	struct clock clock;
@@ -55,13 +55,13 @@ static int gather(struct merge *merge, struct source *source, const struct timel
 	if (err)
 		return err;
 	if (recording && !merge->until)
-		return changes_gather(&merge->changes, source, &clock, recording->first,
+		return changes_gather(&merge->changes, replay, &clock, recording->first,
 				      recording->last);
-	return changes_gather(&merge->changes, source, &clock, clock_convert(&clock, merge->since),
+	return changes_gather(&merge->changes, replay, &clock, clock_convert(&clock, merge->since),
 			      clock_convert(&clock, merge->until));
 }
 
-int merge_plan(struct merge *merge, struct source *source, const struct timeline *timeline)
+int merge_plan(struct merge *merge, struct replay *replay, const struct timeline *timeline)
 {
 	bool is_coresight = merge->recording && merge->recording->aux_type == AUXTRACE_CORESIGHT;
 	int err;
@@ -69,7 +69,7 @@ int merge_plan(struct merge *merge, struct source *source, const struct timeline
 	/* The first merge had a journal that covered all of it, and so left nothing to add. */
 	if (merge->recording && merge->recording->is_merged)
 		return additions_init(&merge->additions, merge->recording);
-	err = gather(merge, source, timeline);
+	err = gather(merge, replay, timeline);
 	if (!err && !merge->recording)
 		err = blank_recording(&merge->recording, &merge->changes);
 	if (err)

@@ -4,7 +4,7 @@
  *
  *	recording_open()   one pass over the recording: its times, rounds and maps
  *	merge_check()      is this the right journal?
- *	merge_plan()       one pass over the journal, which gives the additions
+ *	merge_plan()       one replay of the journal, which gives the additions
  *	output_draft()     the recording, copied with them spliced in
  */
 #ifndef EXPORT_PERFDATA_MERGE_H
@@ -30,7 +30,8 @@ int merge_check(const struct recording *recording, const struct identity *identi
 /* Returned for a CoreSight recording during which code changed; see changes.stretches. */
 #define MERGE_STRETCHES 1
 
-int merge_plan(struct merge *merge, struct source *source, const struct timeline *timeline);
+/* @replay is a new one, opened with MERGE_STATE. */
+int merge_plan(struct merge *merge, struct replay *replay, const struct timeline *timeline);
 void merge_free(struct merge *merge);
 
 #endif

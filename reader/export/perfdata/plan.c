@@ -149,7 +149,7 @@ int add_changes(struct additions *additions, struct changes *changes)
 {
 	const struct recording *recording = additions->recording;
 	struct planner planner = {
-		.maps = { .memory = changes->start.memory, .additions = additions },
+		.maps = { .memory = changes->code, .additions = additions },
 		.changes = changes,
 		.ksymbols = recording->ksymbols.items,
 		.nr_ksymbols = recording->ksymbols.count,

@@ -116,7 +116,7 @@ static int search_range(struct search *search, u64 addr, u64 end)
 		bool unused;
 
 		do {
-			unused = is_unused(search->changes->start.memory, addr, end);
+			unused = is_unused(search->changes->code, addr, end);
 			addr += MIN(STEP, end - addr);
 		} while (!unused && addr < end);
 		if ((!unused || addr - start > STEP) && addr - start <= UNNAMED_MAX)
@@ -130,7 +130,7 @@ static int search_pool(struct search *search, struct region pool)
 	u64 end = pool.addr + pool.size;
 	int err = 0;
 
-	if (!memory_page(search->changes->start.memory, pool.addr - pool.addr % MEMORY_PAGE))
+	if (!memory_page(search->changes->code, pool.addr - pool.addr % MEMORY_PAGE))
 		return 0;
 	search->pool = pool.name;
 	for (u64 addr = pool.addr, next; !err && addr < end; addr = next) {
