@@ -37,10 +37,4 @@ void maps_poke(struct maps *maps, u64 addr, const u8 *old, const u8 *new, size_t
 /* Pokes into the range what it holds: as fresh code, or as a change from itself. */
 void maps_fill(struct maps *maps, u64 addr, u64 end, bool fresh);
 
-/* Adds what perf must know before the first record with a time. */
-int add_prelude(struct maps *maps, struct changes *changes);
-
-/* Adds all that the recording lacks.  @changes is used up. */
-int add_changes(struct additions *additions, struct changes *changes);
-
 #endif

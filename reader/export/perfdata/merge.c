@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "export/perfdata/blank.h"
-#include "export/perfdata/maps.h"
 #include "export/perfdata/merge.h"
+#include "export/perfdata/plan.h"
 #include "model/text.h"
 
 static int check_gaps(const struct recording *recording, const struct clock *clock)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Goes through the changes and the recording's own KSYMBOLs in order, and adds what is missing. */
 #include <stdlib.h>
 
 #include "export/perfdata/given.h"
-#include "export/perfdata/maps.h"
+#include "export/perfdata/plan.h"
+#include "export/perfdata/prelude.h"
 
 #define INT3	  0xcc
 #define DELAY_MAX (100 * NSEC_PER_MSEC)

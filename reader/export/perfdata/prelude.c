@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Brings perf's view of the kernel to the state at the recording's start.
- *
  * perf loads kcore when it first needs the kernel, be that the recording's copy,
  * a cached one or the live /proc/kcore.  That replaces its maps by one over all
  * out-of-line code, in which no KSYMBOL works.  It spares only the maps of BPF
@@ -11,7 +9,7 @@
  */
 #include <stdlib.h>
 
-#include "export/perfdata/maps.h"
+#include "export/perfdata/prelude.h"
 #include "model/blank.h"
 
 #define PLACEHOLDER "bpf_prog_textpoke_placeholder"

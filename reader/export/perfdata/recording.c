@@ -9,6 +9,7 @@
 
 #include "export/perfdata/files.h"
 #include "export/perfdata/recording.h"
+#include "export/perfdata/survey.h"
 #include "export/perfdata/walk.h"
 
 #define SECTION_MAX (1U << 30)

@@ -90,9 +90,4 @@ int recording_read(const struct recording *recording, struct section section, u8
 /* Fails, naming the difference, if it is of another machine or boot. */
 int recording_match(const struct recording *recording, const struct identity *identity);
 
-/* For recording.c: learn from a feature's data, and from the records in a file. */
-int survey_feature(struct recording *recording, u64 feature, const u8 *data, size_t size);
-int survey_records(struct recording *recording, int fd, const char *name, struct section range);
-void survey_finish(struct recording *recording);
-
 #endif

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Learns from a recording's records when it ran, and what perf will make of the kernel. */
 #include <stdlib.h>
 
-#include "export/perfdata/recording.h"
+#include "export/perfdata/survey.h"
 #include "export/perfdata/walk.h"
 
 /* A string that may fill its room without ending. */
