@@ -3,8 +3,9 @@
  * The protocol of /dev/textpoke
  *
  * Opening the device needs CAP_SYS_ADMIN, and changes nothing in the kernel.
- * Call TEXTPOKE_IOC_INFO first and compare the ABI.  All is little-endian, and
- * reserved fields must be zero.
+ * Call TEXTPOKE_IOC_INFO first and compare the ABI.  Within one ABI, things are
+ * only added, and the revision says which there are: 1 brought header_size and
+ * TEXTPOKE_IOC_SYMBOLS.  All is little-endian, and reserved fields must be zero.
  *
  * The module sees changes through taps: handlers of its own on the kernel's
  * functions.  Identifiers here that have HOOK in them are about those.
@@ -44,7 +45,8 @@
  * Patching never waits for a reader.  Once a record does not fit, the module
  * sets control.overflowed and drops, and counts, all that follows.  The reader
  * takes what it can and calls TEXTPOKE_IOC_RESUME, which reports the loss and
- * says at which number the stream goes on; it discards any record before that.
+ * says at which number the stream goes on.  A few records up to that number may
+ * still be in the rings, with holes between them.  They are not in the count.
  * A loss in the taps, which concerns every reader, is a TEXTPOKE_LOST record.
  *
  * Waking
@@ -67,7 +69,10 @@
 #include <linux/types.h>
 
 #define TEXTPOKE_ABI	     1
+#define TEXTPOKE_REVISION    1
 #define TEXTPOKE_MAX_READERS 8
+#define TEXTPOKE_MAX_RANGES  (1U << 22)
+#define TEXTPOKE_MAX_SYMBOLS (64U << 20) /* bytes, of one module */
 #define TEXTPOKE_MAX_FRAMES  24
 #define TEXTPOKE_NAME_LEN    64
 
@@ -83,7 +88,8 @@ enum textpoke_type {
 	TEXTPOKE_IMAGE,	     /* struct textpoke_span, the bytes of fresh code */
 	TEXTPOKE_FILL,	     /* struct textpoke_span: fresh, and all one byte */
 	TEXTPOKE_REGION_ADD, /* struct textpoke_region, its name */
-	TEXTPOKE_REGION_DEL, /* struct textpoke_region: all that starts within it */
+	TEXTPOKE_REGION_DEL, /* struct textpoke_region: ends what starts within it; a pool, if all
+				of it is */
 	TEXTPOKE_SYMBOLS,    /* of the module named in the record; see below */
 	TEXTPOKE_REQUEST,    /* no body: a task asks for what a kernel thread may do */
 	TEXTPOKE_LOST,	     /* struct textpoke_lost */
@@ -144,8 +150,9 @@ enum textpoke_reason {
 #define TEXTPOKE_RECORD_KTHREAD 0x01
 
 /*
- * The header is followed by body_size bytes of body, by name_size bytes of the
- * cause's name and, at the next multiple of 8, by the stack's frames.
+ * The header takes header_size bytes, so that it can grow.  It is followed by
+ * body_size bytes of body, by name_size bytes of the cause's name and, at the
+ * next multiple of 8, by the stack's frames.
  *
  * The body of TEXTPOKE_SYMBOLS is packed: for each symbol a __u64 address, the
  * letter that nm would print, and a name that ends in NUL.
@@ -167,7 +174,8 @@ struct textpoke_record {
 	char comm[16];
 	__u8 mechanism;
 	__u8 action;
-	__u8 reserved[6];
+	__u16 header_size; /* a multiple of 8, and no less than this structure */
+	__u8 reserved[4];
 };
 
 #define TEXTPOKE_SITE_MAX 7
@@ -225,7 +233,7 @@ struct textpoke_info {
 	__u32 flags;
 	char version[16];
 	__u32 readers;
-	__u32 reserved;
+	__u32 revision;
 	__aligned_u64 records; /* since the module was loaded */
 	__aligned_u64 changes;
 	__aligned_u64 lost[8];		  /* by reason: changes or, uncounted, occasions */
@@ -292,6 +300,17 @@ struct textpoke_ranges {
 	__u32 reserved;
 };
 
+/*
+ * Gets a module's symbols, all at one instant, which /proc/kallsyms cannot do.
+ * Fails with ENOENT if the module has gone, and ENOBUFS if they do not fit.
+ */
+struct textpoke_symbols {
+	struct textpoke_range text; /* as TEXTPOKE_IOC_RANGES gave it */
+	__aligned_u64 packed;	    /* points to room for a body of TEXTPOKE_SYMBOLS */
+	__u32 size;		    /* of that room; comes back as what was used */
+	__u32 reserved;
+};
+
 #define TEXTPOKE_IOC_MAGIC     0xcc
 #define TEXTPOKE_IOC_INFO      _IOR(TEXTPOKE_IOC_MAGIC, 0x80, struct textpoke_info)
 #define TEXTPOKE_IOC_HOOK      _IOWR(TEXTPOKE_IOC_MAGIC, 0x81, struct textpoke_hook)
@@ -300,5 +319,6 @@ struct textpoke_ranges {
 #define TEXTPOKE_IOC_BARRIER   _IOR(TEXTPOKE_IOC_MAGIC, 0x84, struct textpoke_barrier)
 #define TEXTPOKE_IOC_CLOCKS    _IOR(TEXTPOKE_IOC_MAGIC, 0x85, struct textpoke_clocks)
 #define TEXTPOKE_IOC_RANGES    _IOWR(TEXTPOKE_IOC_MAGIC, 0x86, struct textpoke_ranges)
+#define TEXTPOKE_IOC_SYMBOLS   _IOWR(TEXTPOKE_IOC_MAGIC, 0x87, struct textpoke_symbols)
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef TEXTPOKE_ARCH_H
 #define TEXTPOKE_ARCH_H
 
-#include <linux/types.h>
+#include <linux/kernel.h>
 
 /* The most that attaching a tap patches, from @before bytes ahead of its symbol. */
 extern const struct tap_site {
@@ -16,8 +16,8 @@ void arch_flush(void);
 /* Returns once every write that a tap has seen begin is reported and done.  Sleeps. */
 void arch_barrier(void);
 
-/* The @index'th span of addresses that can hold code; false after the last. */
-bool arch_code_zone(unsigned int index, unsigned long *start, unsigned long *end);
+/* The first address from @addr on that may hold code, or 0.  For a task with an mm. */
+unsigned long arch_next_candidate(unsigned long addr);
 
 /* Asks the page tables.  The answer holds at least up to *@end.  Any context. */
 bool arch_is_executable(unsigned long addr, unsigned long *end);
@@ -25,14 +25,14 @@ bool arch_is_executable(unsigned long addr, unsigned long *end);
 /* True for the memory of a loaded module, and false for the kernel's image. */
 bool arch_is_module_memory(const void *addr);
 
-/* The length of the executable run from @addr on, which may be 0. */
-static inline unsigned long executable_size(unsigned long addr)
+/* The length of the executable run from @addr on, from 0 to @limit. */
+static inline unsigned long executable_size(unsigned long addr, unsigned long limit)
 {
 	unsigned long end = addr, next;
 
-	while (arch_is_executable(end, &next))
+	while (end - addr < limit && arch_is_executable(end, &next))
 		end = next;
-	return end - addr;
+	return min(end - addr, limit);
 }
 
 #endif

@@ -238,31 +238,32 @@ void taps_report_missed(void)
 		    !(point->tap->flags & TAP_MAY_MISS))
 			misses += READ_ONCE(point->probe.nmissed);
 	if (atomic_long_xchg(&known_misses, misses) < misses) {
-		cause_forget();
+		cause_forget(true);
 		key_forget();
 		emit_lost(TEXTPOKE_LOST_MISSED, 0, READ_ONCE(checked_at));
 	}
 	WRITE_ONCE(checked_at, now);
 }
 
-void taps_blame(const char *symbol)
+int taps_blame(void)
 {
-	struct point *point, *suspect = NULL;
+	struct point *point, *last = NULL;
 
 	for_each_tap(point) {
-		if (!point->addr)
+		if (!point->addr || !(point->tap->flags & TAP_PROVEN))
 			continue;
-		if (symbol ? !strcmp(point->tap->symbol, symbol) : point->tap->flags & TAP_PROVEN)
-			suspect = point;
-		if (suspect && !suspect->fired)
-			break;
+		if (!point->fired)
+			return refuse(point, "did not run when a static key changed", -ENOEXEC);
+		last = point;
 	}
-	if (!suspect)
-		return;
-	refuse(suspect,
-	       suspect->fired ? "did not see what the self-test changed" :
-				"did not run in the self-test",
-	       -ENOEXEC);
+	return refuse(last, "did not see what the self-test changed", -ENOEXEC);
+}
+
+int taps_fail(const char *part, const char *what)
+{
+	bad_tap = part;
+	pr_err("the self-test failed: the %s %s\n", part, what);
+	return -ENOEXEC;
 }
 
 /* Returns 1 if the row is for this kernel, 0 if not, or an error. */

@@ -19,8 +19,9 @@ int taps_detach(void);
 void taps_report_missed(void);
 void taps_info(struct textpoke_info *info);
 
-/* Logs that @symbol's tap, or with NULL the likeliest, has let the self-test down. */
-void taps_blame(const char *symbol);
+/* These name what let the self-test down, a tap or a @part of the kernel, and return an error. */
+int taps_blame(void);
+int taps_fail(const char *part, const char *what);
 
 bool taps_are_disarmable(void);
 int taps_describe(struct textpoke_hook *description);

@@ -5,6 +5,7 @@
  * They note what will show that it has finished, and the barrier polls for it.
  */
 #include <linux/delay.h>
+#include <linux/interval_tree_generic.h>
 #include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
@@ -15,7 +16,11 @@
 #include "emit.h"
 #include "stream.h"
 
-#define MAX_EXPECTED 256
+/* Every thread that loads a filter may be waiting for the kernel's lock. */
+#define MAX_EXPECTED 2048
+
+/* How many of the oldest we look at, for one that is over. */
+#define MAX_TRIES 16
 
 /* After this long we take it that the kernel failed, and gave up. */
 #define PATIENCE (10 * NSEC_PER_SEC)
@@ -24,16 +29,28 @@
 #define REPORT_PATIENCE NSEC_PER_SEC
 
 struct expectation {
-	unsigned long addr, size;
-	u64 since, ticket;
+	struct rb_node node;
+	unsigned long subtree_last;
+	unsigned long addr, last;
+	u64 since;
+	u64 ticket; /* orders them, which the clocks of different CPUs cannot; 0 if unused */
 	pid_t tid;
 	u8 outcome, value;
 };
 
+#define FIRST_BYTE(e) ((e)->addr)
+#define LAST_BYTE(e)  ((e)->last)
+INTERVAL_TREE_DEFINE(struct expectation, node, unsigned long, subtree_last, FIRST_BYTE, LAST_BYTE,
+		     static inline, by_address)
+
 static DEFINE_RAW_SPINLOCK(lock);
 static struct expectation expected[MAX_EXPECTED];
-static unsigned int nr_expected;
-static u64 last_ticket; /* orders them, which the clocks of different CPUs cannot */
+static struct rb_root_cached tree = RB_ROOT_CACHED;
+static unsigned int hand; /* goes round, and so comes to the oldest first */
+static u64 last_ticket;
+
+/* When there was last no room.  Nothing but patience shows that such a write is done. */
+static u64 crowded_at;
 
 static bool is_met(const struct expectation *e)
 {
@@ -44,9 +61,9 @@ static bool is_met(const struct expectation *e)
 	case OUTCOME_BYTE:
 		return copy_from_kernel_nofault(&byte, (void *)e->addr, 1) || byte == e->value;
 	case OUTCOME_EXECUTABLE:
-		return arch_is_executable(e->addr + e->size - 1, &end);
+		return arch_is_executable(e->last, &end);
 	case OUTCOME_GONE:
-		return !arch_is_executable(e->addr + e->size - 1, &end);
+		return !arch_is_executable(e->last, &end);
 	}
 	return false;
 }
@@ -63,58 +80,89 @@ static bool is_over(const struct expectation *e, u64 now)
 	return true;
 }
 
-static bool overlaps(const struct expectation *e, unsigned long addr, unsigned long size)
+static void drop(struct expectation *e)
 {
-	return e->addr < addr + size && addr < e->addr + e->size;
+	by_address_remove(e, &tree);
+	WRITE_ONCE(e->ticket, 0);
 }
 
-/* Drops what is over or lies in a range; returns the ticket of the oldest that is left. */
-static u64 sweep(unsigned long addr, unsigned long size)
+/* Drops it if it is over. */
+static bool is_pending(struct expectation *e)
 {
-	u64 now = local_clock(), oldest = U64_MAX;
-	unsigned int i = 0;
-
 	lockdep_assert_held(&lock);
-	while (i < nr_expected) {
-		if (overlaps(&expected[i], addr, size) || is_over(&expected[i], now))
-			expected[i] = expected[--nr_expected];
-		else
-			oldest = min(oldest, expected[i++].ticket);
-	}
-	return oldest;
+	if (e->ticket && is_over(e, local_clock()))
+		drop(e);
+	return e->ticket;
 }
 
-static u64 lock_and_sweep(unsigned long addr, unsigned long size)
+static void drop_range(unsigned long addr, unsigned long size)
+{
+	struct expectation *e;
+
+	while (size && (e = by_address_iter_first(&tree, addr, addr + size - 1)))
+		drop(e);
+}
+
+/* Whether @e is pending, and no later than @ticket. */
+static bool holds_up(struct expectation *e, u64 ticket)
 {
 	unsigned long flags;
-	u64 oldest;
+	bool pending;
 
 	raw_spin_lock_irqsave(&lock, flags);
-	oldest = sweep(addr, size);
+	pending = is_pending(e) && e->ticket <= ticket;
 	raw_spin_unlock_irqrestore(&lock, flags);
-	return oldest;
+	return pending;
 }
 
 static void chase_reports(struct work_struct *work)
 {
-	if (lock_and_sweep(0, 0) != U64_MAX)
+	bool pending = false;
+	unsigned int i;
+
+	for (i = 0; i < MAX_EXPECTED; i++)
+		pending |= holds_up(&expected[i], U64_MAX);
+	if (pending)
 		schedule_delayed_work(to_delayed_work(work), HZ);
 }
 
 static DECLARE_DELAYED_WORK(chaser, chase_reports);
 
+static struct expectation *find_room(void)
+{
+	unsigned int tries;
+
+	for (tries = 0; tries < MAX_TRIES; tries++) {
+		hand = (hand + 1) % MAX_EXPECTED;
+		if (!is_pending(&expected[hand]))
+			return &expected[hand];
+	}
+	return NULL;
+}
+
 void barrier_expect(unsigned long addr, unsigned long size, enum outcome outcome, u8 value)
 {
-	struct expectation e = { addr, size, local_clock(), 0, current->pid, outcome, value };
+	u64 now = local_clock();
+	struct expectation *e;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&lock, flags);
-	sweep(addr, size);
-	e.ticket = ++last_ticket;
-	if (nr_expected < MAX_EXPECTED)
-		expected[nr_expected++] = e;
-	else
-		emit_lost(TEXTPOKE_LOST_MISSED, 0, e.since);
+	drop_range(addr, size);
+	e = find_room();
+	if (e) {
+		e->addr = addr;
+		e->last = addr + size - 1;
+		e->since = now;
+		e->tid = current->pid;
+		e->outcome = outcome;
+		e->value = value;
+		WRITE_ONCE(e->ticket, ++last_ticket);
+		by_address_insert(e, &tree);
+	} else if (outcome == OUTCOME_REPORT) {
+		emit_lost(TEXTPOKE_LOST_MISSED, 0, now);
+	} else {
+		crowded_at = now;
+	}
 	raw_spin_unlock_irqrestore(&lock, flags);
 
 	if (outcome == OUTCOME_REPORT)
@@ -138,38 +186,55 @@ void barrier_expect_write(unsigned long addr, const u8 *src, u32 fill, size_t le
 
 void barrier_cancel(unsigned long addr, unsigned long size)
 {
-	lock_and_sweep(addr, size);
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	drop_range(addr, size);
+	raw_spin_unlock_irqrestore(&lock, flags);
 }
 
 bool barrier_is_expected(unsigned long addr, unsigned long size)
 {
-	unsigned long flags;
-	bool found = false;
-	unsigned int i;
+	unsigned long flags, last = addr + size - 1;
+	struct expectation *e;
+	bool found;
 
 	raw_spin_lock_irqsave(&lock, flags);
-	sweep(0, 0);
-	for (i = 0; i < nr_expected; i++)
-		found |= expected[i].tid == current->pid && overlaps(&expected[i], addr, size);
+	e = size ? by_address_iter_first(&tree, addr, last) : NULL;
+	while (e && e->tid != current->pid)
+		e = by_address_iter_next(e, addr, last);
+	found = e && is_pending(e);
 	raw_spin_unlock_irqrestore(&lock, flags);
 	return found;
 }
 
+static int nap(void)
+{
+	usleep_range(500, 1000);
+	return fatal_signal_pending(current) ? -EINTR : 0;
+}
+
 int barrier_wait(struct textpoke_barrier *barrier)
 {
-	u64 ticket;
+	u64 ticket, crowded;
+	unsigned int i;
+	int err = 0;
 
 	barrier->settled = stream_seq();
 	/* Pairs with take_stamp(): a record's expectation is noted before it. */
 	smp_mb();
 	raw_spin_lock_irq(&lock);
 	ticket = last_ticket;
+	crowded = crowded_at;
 	raw_spin_unlock_irq(&lock);
-	while (lock_and_sweep(0, 0) <= ticket) {
-		if (fatal_signal_pending(current))
-			return -EINTR;
-		usleep_range(500, 1000);
-	}
+
+	for (i = 0; i < MAX_EXPECTED; i++)
+		while (!err && READ_ONCE(expected[i].ticket) && holds_up(&expected[i], ticket))
+			err = nap();
+	while (!err && crowded && (s64)(local_clock() - crowded) < PATIENCE)
+		err = nap();
+	if (err)
+		return err;
 	arch_barrier();
 	barrier->started = stream_seq();
 	return 0;

@@ -7,4 +7,7 @@
 
 extern const struct tap bpf_taps[];
 
+/* For arch_prepare_bpf_trampoline(), on which an architecture may need a tap of its own. */
+void on_bpf_trampoline(struct pt_regs *regs);
+
 #endif

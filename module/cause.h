@@ -41,11 +41,13 @@ u64 cause_new_op(void);
 
 /* Each task has one claim of each type, which the next one replaces. */
 enum claim_type {
-	CLAIM_RANGE, /* its writes to a range */
-	CLAIM_NEXT,  /* its next writes, wherever they go */
-	CLAIM_CODE,  /* the next new code that it puts in place */
-	CLAIM_BULK,  /* a range that it fills in pieces, with new code or with poison */
-	CLAIM_SCOPE, /* all that it does until a function returns */
+	CLAIM_RANGE,  /* its writes to a range */
+	CLAIM_NEXT,   /* its next writes, wherever they go */
+	CLAIM_CODE,   /* the next new code that it puts in place */
+	CLAIM_FILTER, /* the same, for a classic filter */
+	CLAIM_BULK,   /* a range that it fills in pieces, with new code or with poison */
+	CLAIM_SCOPE,  /* all that it does until a function returns */
+	CLAIM_OBJECT, /* the BPF program or struct_ops map whose code it is making */
 	CLAIM_TYPES
 };
 
@@ -53,7 +55,7 @@ struct claim {
 	struct cause cause;
 	unsigned long addr, size; /* CLAIM_RANGE and CLAIM_BULK */
 	unsigned int count;	  /* the others: uses left, or depth */
-	enum textpoke_kind kind;  /* CLAIM_CODE: of the region that the code makes */
+	enum textpoke_kind kind;  /* of the region that new code makes */
 };
 
 /* Copies the claim, name and all. */
@@ -74,10 +76,13 @@ void cause_release(enum claim_type type);
 /* Takes the cause of a write to existing code from the claims, or leaves @cause alone. */
 bool cause_of_write(unsigned long addr, struct cause *cause);
 
+/* Whether some task has lately been robbed of its claim on a write. */
+bool cause_may_be_lost(void);
+
 /* Ends every task's claim on a range that starts in memory that is being freed. */
 void cause_drop_ranges(unsigned long addr, unsigned long size);
 
-/* Call while no tap is attached, or when taps have missed calls. */
-void cause_forget(void);
+/* Call before the taps attach; and with @in_use, when they have missed calls. */
+void cause_forget(bool in_use);
 
 #endif

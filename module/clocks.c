@@ -51,6 +51,7 @@ static void report(void)
 		.cause = &cause,
 		.body = &clocks,
 		.body_size = sizeof(clocks),
+		.cpu = raw_smp_processor_id(),
 		.type = TEXTPOKE_CLOCKS,
 	});
 	WRITE_ONCE(reported_offset, clocks.realtime - clocks.monotonic);

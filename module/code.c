@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/kallsyms.h>
 #include <linux/sched/clock.h>
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 
 #include "code.h"
 #include "emit.h"
+#include "modules.h"
+#include "publish.h"
 
 /* Bounds the size of a record, and the time for which the lock is held. */
 #define CHUNK SZ_4K
 
-/* Guards the two buffers. */
+/* Guards these three. */
 static DEFINE_RAW_SPINLOCK(lock);
 
 static struct {
@@ -22,6 +23,11 @@ static struct {
 	unsigned long addr;
 	u8 bytes[CHUNK];
 } last_page;
+
+static struct {
+	struct textpoke_site site; /* its len is 0 if there is none */
+	bool reported;
+} patch;
 
 static bool fetch(void *to, const void *from, size_t len)
 {
@@ -92,6 +98,42 @@ static void report_chunk(const struct cause *cause, unsigned long addr, size_t l
 		*fill = (struct textpoke_span){ addr, len, scratch.bytes[0] };
 }
 
+/* Makes the chunk in the scratch buffer agree with what the stream says of the patch so far. */
+static void cover_patch(unsigned long addr, size_t len)
+{
+	const u8 *bytes = patch.reported ? patch.site.new_bytes : patch.site.old_bytes;
+	unsigned int i;
+
+	for (i = 0; i < patch.site.len; i++)
+		if (patch.site.addr + i - addr < len)
+			scratch.bytes[patch.site.addr + i - addr] = bytes[i];
+}
+
+void code_patch_begin(const struct textpoke_site *site)
+{
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	patch.site = *site;
+	patch.reported = false;
+	raw_spin_unlock_irqrestore(&lock, flags);
+}
+
+void code_report_patch(const struct cause *cause)
+{
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&lock, flags);
+	publish_sites(cause, &patch.site, 1, smp_processor_id());
+	patch.reported = true;
+	raw_spin_unlock_irqrestore(&lock, flags);
+}
+
+void code_patch_end(void)
+{
+	code_patch_begin(&(struct textpoke_site){});
+}
+
 void code_report_fresh(const struct cause *cause, unsigned long addr, const void *src, size_t size)
 {
 	struct textpoke_span fill = {};
@@ -104,6 +146,7 @@ void code_report_fresh(const struct cause *cause, unsigned long addr, const void
 		raw_spin_lock_irqsave(&lock, flags);
 		last_page.addr = 0;
 		ok = fetch(scratch.bytes, src + done, step);
+		cover_patch(addr + done, step);
 		if (ok)
 			report_chunk(cause, addr + done, step, &fill);
 		if (ok && size == CHUNK && size == PAGE_SIZE) {
@@ -146,30 +189,6 @@ bool code_report_again(const struct cause *cause, unsigned long addr)
 	return same;
 }
 
-/* Packs symbols into the scratch buffer, from *@index on, until it is full. */
-static size_t pack_symbols(const struct module *mod, unsigned int *index)
-{
-	const struct mod_kallsyms *table = rcu_dereference_sched(mod->kallsyms);
-	u8 *out = scratch.bytes;
-
-	for (; *index < table->num_symtab && out < scratch.bytes + CHUNK; ++*index) {
-		const Elf_Sym *symbol = &table->symtab[*index];
-		const char *name = table->strtab + symbol->st_name;
-		size_t len = strnlen(name, KSYM_NAME_LEN);
-		u64 addr = symbol->st_value;
-
-		if (!len || !within_module(addr, mod))
-			continue;
-		memcpy(out, &addr, sizeof(addr));
-		out += sizeof(addr);
-		*out++ = table->typetab[*index];
-		memcpy(out, name, len);
-		out += len;
-		*out++ = '\0';
-	}
-	return out - scratch.bytes;
-}
-
 void code_report_symbols(const struct cause *cause, const struct module *mod)
 {
 	unsigned int index = 0;
@@ -178,7 +197,7 @@ void code_report_symbols(const struct cause *cause, const struct module *mod)
 
 	do {
 		raw_spin_lock_irqsave(&lock, flags);
-		size = pack_symbols(mod, &index);
+		size = modules_pack_symbols(mod, &index, scratch.bytes, CHUNK);
 		if (size)
 			emit_symbols(cause, scratch.bytes, size);
 		raw_spin_unlock_irqrestore(&lock, flags);

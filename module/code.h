@@ -30,6 +30,14 @@ static inline void code_report_image(const struct cause *cause, unsigned long ad
  */
 bool code_report_again(const struct cause *cause, unsigned long addr);
 
+/*
+ * A site that takes several steps to patch, in code that another task may be
+ * reporting as new.  That report gets none of the steps between.  One at a time.
+ */
+void code_patch_begin(const struct textpoke_site *site);
+void code_report_patch(const struct cause *cause);
+void code_patch_end(void);
+
 /* Of a module that is being loaded. */
 void code_report_symbols(const struct cause *cause, const struct module *mod);
 

@@ -49,7 +49,6 @@ static void stop(void)
 	}
 	writes_reset();
 	barrier_forget();
-	cause_forget();
 	key_forget();
 	code_forget(0, ULONG_MAX);
 	module_put(THIS_MODULE);
@@ -64,6 +63,7 @@ static int start(void)
 	/* A module's exit cannot fail, and detaching can. */
 	if (!try_module_get(THIS_MODULE))
 		return -ENODEV;
+	cause_forget(false);
 	err = watchdog_start();
 	if (err) {
 		module_put(THIS_MODULE);

@@ -11,11 +11,10 @@
 #include "device.h"
 #include "emit.h"
 #include "fault.h"
+#include "modules.h"
 #include "ranges.h"
 #include "stream.h"
 #include "trace.h"
-
-#define MAX_RANGES (1 << 20)
 
 union request {
 	struct textpoke_info info;
@@ -25,6 +24,7 @@ union request {
 	struct textpoke_barrier barrier;
 	struct textpoke_clocks clocks;
 	struct textpoke_ranges ranges;
+	struct textpoke_symbols symbols;
 };
 
 /* A file has no stream until it subscribes, and then keeps the one. */
@@ -58,6 +58,7 @@ destroy:
 static int get_info(struct textpoke_info *info)
 {
 	info->abi = TEXTPOKE_ABI;
+	info->revision = TEXTPOKE_REVISION;
 	strscpy(info->version, TEXTPOKE_VERSION, sizeof(info->version));
 	if (trace_is_consumer())
 		info->flags |= TEXTPOKE_INFO_TRACE_EVENT;
@@ -72,7 +73,7 @@ static int get_ranges(struct textpoke_ranges *request)
 	unsigned int room = request->count;
 	int err = 0;
 
-	if (request->reserved || room > MAX_RANGES)
+	if (request->reserved || room > TEXTPOKE_MAX_RANGES)
 		return -EINVAL;
 	ranges = kvcalloc(room, sizeof(*ranges), GFP_KERNEL | __GFP_NOWARN);
 	if (!ranges)
@@ -83,6 +84,26 @@ static int get_ranges(struct textpoke_ranges *request)
 		err = -EFAULT;
 	kvfree(ranges);
 	return err;
+}
+
+static int get_symbols(struct textpoke_symbols *request)
+{
+	ssize_t size;
+	u8 *packed;
+
+	if (request->reserved || request->size > TEXTPOKE_MAX_SYMBOLS)
+		return -EINVAL;
+	packed = kvmalloc(request->size, GFP_KERNEL | __GFP_NOWARN);
+	if (!packed)
+		return -ENOMEM;
+	size = modules_copy_symbols(&request->text, packed, request->size);
+	if (size > 0 && copy_to_user(u64_to_user_ptr(request->packed), packed, size))
+		size = -EFAULT;
+	kvfree(packed);
+	if (size < 0)
+		return size;
+	request->size = size;
+	return 0;
 }
 
 static int answer(struct file *file, unsigned int command, union request *request)
@@ -104,6 +125,8 @@ static int answer(struct file *file, unsigned int command, union request *reques
 		return 0;
 	case TEXTPOKE_IOC_RANGES:
 		return get_ranges(&request->ranges);
+	case TEXTPOKE_IOC_SYMBOLS:
+		return get_symbols(&request->symbols);
 	}
 	return -ENOTTY;
 }

@@ -4,6 +4,7 @@
 #include "publish.h"
 #include "stream.h"
 #include "tracepoints.h"
+#include "witness.h"
 
 #define REGION_NAME_MAX 256
 
@@ -13,7 +14,10 @@ static void emit(const struct cause *cause, enum textpoke_type type, const void 
 		 unsigned int changes)
 {
 	arch_flush();
-	publish(cause, type, body, size, changes);
+	if (unlikely(READ_ONCE(selftest_running)))
+		witness_record(type, body);
+	else
+		publish(cause, type, body, size, changes);
 }
 
 void emit_span(const struct cause *cause, enum textpoke_type type, const struct textpoke_span *span)
@@ -24,6 +28,8 @@ void emit_span(const struct cause *cause, enum textpoke_type type, const struct 
 	u32 done;
 
 	emit(cause, type, span, sizeof(*span) + (!!old + !!new) * span->len, 1);
+	if (unlikely(READ_ONCE(selftest_running)))
+		return;
 	for (done = 0; trace_poke_enabled() && done < span->len; done += TRACE_POKE_MAX)
 		trace_poke(cause, span->addr + done, old ? old + done : NULL,
 			   new ? new + done : NULL, span->fill,

@@ -16,22 +16,32 @@ static void report_region(const struct cause *cause, unsigned long addr, unsigne
 	emit_region_add(cause, &region, NULL);
 }
 
+/* Returns the type of the task's claim on new code, or CLAIM_TYPES if it has none. */
+static enum claim_type find_code_claim(struct claim *claim)
+{
+	if (cause_find(CLAIM_FILTER, claim))
+		return CLAIM_FILTER;
+	return cause_find(CLAIM_CODE, claim) ? CLAIM_CODE : CLAIM_TYPES;
+}
+
 bool report_claimed_code(unsigned long addr, unsigned long size, enum textpoke_mechanism mechanism,
 			 struct cause *cause)
 {
 	struct claim claim;
+	enum claim_type type = find_code_claim(&claim);
 
-	if (!cause_find(CLAIM_CODE, &claim) || claim.cause.mechanism != mechanism)
+	if (type == CLAIM_TYPES || claim.cause.mechanism != mechanism)
 		return false;
-	cause_release(CLAIM_CODE);
+	cause_release(type);
 	*cause = claim.cause;
 	report_region(cause, addr, size, claim.kind);
 	return true;
 }
 
-void report_poisoning(unsigned long addr, unsigned long size, u32 fill)
+void report_poisoning(enum textpoke_mechanism mechanism, unsigned long addr, unsigned long size,
+		      u32 fill)
 {
-	struct cause cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_FREED, 0);
+	struct cause cause = cause_of(mechanism, TEXTPOKE_FREED, 0);
 
 	barrier_expect_write(addr, NULL, fill, size);
 	cause_drop_ranges(addr, size);
@@ -66,14 +76,20 @@ static bool report_module(unsigned long addr, unsigned long size, struct cause *
 	return true;
 }
 
+/* A trampoline has its name, and with that its region, before it can run. */
+static bool is_named_by_bpf(unsigned long addr, struct claim *claim)
+{
+	return cause_find(CLAIM_RANGE, claim) && claim->addr == addr &&
+	       claim->cause.mechanism == TEXTPOKE_BPF;
+}
+
 /* Reports the region that new pages make, unless they have one, and sets @cause. */
 static void report_pages(unsigned long addr, unsigned long size, struct cause *cause)
 {
 	bool blank = starts_blank(addr);
 	struct claim claim;
 
-	if (!blank && cause_find(CLAIM_RANGE, &claim) && claim.addr == addr &&
-	    claim.cause.mechanism == TEXTPOKE_BPF) {
+	if (!blank && is_named_by_bpf(addr, &claim)) {
 		*cause = claim.cause;
 	} else if (cause_find(CLAIM_SCOPE, &claim)) {
 		*cause = claim.cause;
@@ -81,7 +97,7 @@ static void report_pages(unsigned long addr, unsigned long size, struct cause *c
 			      blank ? TEXTPOKE_KIND_POOL : TEXTPOKE_KIND_TRAMPOLINE);
 	} else if (blank || !report_claimed_code(addr, size, TEXTPOKE_BPF, cause)) {
 		/* Whoever is about to place code has first had to make room for it. */
-		if (cause_find(CLAIM_CODE, &claim))
+		if (find_code_claim(&claim) != CLAIM_TYPES)
 			*cause = claim.cause;
 		report_region(cause, addr, size, TEXTPOKE_KIND_POOL);
 	}
@@ -109,26 +125,49 @@ void on_executable(struct pt_regs *regs)
 		report_executable(argument(regs, 0), (unsigned long)pages << PAGE_SHIFT);
 }
 
-static void on_vfree(struct pt_regs *regs)
+static void report_gone(unsigned long addr, unsigned long size)
 {
-	unsigned long addr = argument(regs, 0), size;
+	struct cause cause = cause_of(TEXTPOKE_OTHER, TEXTPOKE_FREED, 0);
 	struct claim scope;
-	struct cause cause;
 
-	/* Code is never freed from an interrupt.  A guard page ends the run. */
-	size = addr && in_task() ? executable_size(addr) : 0;
-	if (!size)
-		return;
-	cause = cause_find(CLAIM_SCOPE, &scope) ? scope.cause :
-						  cause_of(TEXTPOKE_OTHER, TEXTPOKE_FREED, 0);
+	if (cause_find(CLAIM_SCOPE, &scope))
+		cause = scope.cause;
 	cause_drop_ranges(addr, size);
 	code_forget(addr, size);
 	barrier_expect(addr, size, OUTCOME_GONE, 0);
 	emit_region_del(&cause, addr, size, TEXTPOKE_KIND_POOL);
 }
 
+static void on_vfree(struct pt_regs *regs)
+{
+	unsigned long addr = argument(regs, 0), size;
+
+	/* Code is never freed from an interrupt.  A guard page ends the run. */
+	size = addr && in_task() ? executable_size(addr, ULONG_MAX) : 0;
+	if (size)
+		report_gone(addr, size);
+}
+
+static void on_not_executable(struct pt_regs *regs)
+{
+	unsigned long addr = argument(regs, 0), size;
+	int pages = argument(regs, 1);
+	struct claim claim;
+
+	size = pages > 0 ? executable_size(addr, (unsigned long)pages << PAGE_SHIFT) : 0;
+	if (!size)
+		return;
+	/* 6.1 builds a trampoline again, under the same name, if a livepatch shares its function.
+	 */
+	if (is_named_by_bpf(addr, &claim) && claim.size)
+		barrier_cancel(addr, size);
+	else
+		report_gone(addr, size);
+}
+
 const struct tap page_taps[] = {
 	/* It may sleep, so only an interrupt calls it within a kprobe, and that frees no code. */
 	TAP("vfree", on_vfree, .flags = TAP_MAY_MISS),
+	TAP("set_memory_nx", on_not_executable),
 	{}
 };

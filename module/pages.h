@@ -19,7 +19,8 @@ void report_executable(unsigned long addr, unsigned long size);
 bool report_claimed_code(unsigned long addr, unsigned long size, enum textpoke_mechanism mechanism,
 			 struct cause *cause);
 
-/* BPF is about to write @fill all over code that it frees. */
-void report_poisoning(unsigned long addr, unsigned long size, u32 fill);
+/* The task is about to write @fill all over code that it frees. */
+void report_poisoning(enum textpoke_mechanism mechanism, unsigned long addr, unsigned long size,
+		      u32 fill);
 
 #endif

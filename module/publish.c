@@ -23,13 +23,15 @@ static noinline void publish_with_stack(struct draft *draft)
 }
 
 static __always_inline void draft_and_publish(const struct cause *cause, enum textpoke_type type,
-					      const void *body, size_t size, unsigned int changes)
+					      const void *body, size_t size, unsigned int changes,
+					      unsigned int cpu)
 {
 	struct draft draft = {
 		.cause = cause,
 		.body = body,
 		.body_size = size,
 		.changes = changes,
+		.cpu = cpu,
 		.type = type,
 	};
 
@@ -47,10 +49,11 @@ static __always_inline void draft_and_publish(const struct cause *cause, enum te
 void publish(const struct cause *cause, enum textpoke_type type, const void *body, size_t size,
 	     unsigned int changes)
 {
-	draft_and_publish(cause, type, body, size, changes);
+	draft_and_publish(cause, type, body, size, changes, raw_smp_processor_id());
 }
 
-void publish_sites(const struct cause *cause, const struct textpoke_site *sites, unsigned int count)
+void publish_sites(const struct cause *cause, const struct textpoke_site *sites, unsigned int count,
+		   unsigned int cpu)
 {
 	unsigned int i;
 
@@ -58,7 +61,7 @@ void publish_sites(const struct cause *cause, const struct textpoke_site *sites,
 		witness_sites(cause, sites, count);
 		return;
 	}
-	draft_and_publish(cause, TEXTPOKE_SITES, sites, count * sizeof(*sites), count);
+	draft_and_publish(cause, TEXTPOKE_SITES, sites, count * sizeof(*sites), count, cpu);
 	for (i = 0; trace_poke_enabled() && i < count; i++)
 		trace_poke(cause, sites[i].addr, sites[i].old_bytes, sites[i].new_bytes, 0,
 			   sites[i].len);

@@ -5,8 +5,9 @@
 
 #include "cause.h"
 
-void publish_sites(const struct cause *cause, const struct textpoke_site *sites,
-		   unsigned int count);
+/* @cpu is the one that wrote them. */
+void publish_sites(const struct cause *cause, const struct textpoke_site *sites, unsigned int count,
+		   unsigned int cpu);
 
 /* Taps use emit.h, which first publishes any sites that are held back. */
 void publish(const struct cause *cause, enum textpoke_type type, const void *body, size_t size,

@@ -2,6 +2,7 @@
 #include "arch.h"
 #include "attach.h"
 #include "compat/compat.h"
+#include "fault.h"
 #include "modules.h"
 #include "ranges.h"
 #include "watchdog.h"
@@ -26,15 +27,15 @@ static void add(struct listing *listing, enum textpoke_kind kind, unsigned long 
 	listing->count++;
 }
 
-static void list_zone(struct listing *listing, unsigned long addr, unsigned long end)
+static void list_pages(struct listing *listing)
 {
-	unsigned long next, size;
+	unsigned long addr, next = 0, size;
 
-	for (; addr < end; addr = next) {
+	while ((addr = arch_next_candidate(next))) {
 		cond_resched();
-		if (!arch_is_executable(addr, &next))
+		if (!arch_is_executable(addr, &next) || fault_breaks("page-tables"))
 			continue;
-		size = next - addr + executable_size(next);
+		size = next - addr + executable_size(next, ULONG_MAX);
 		add(listing,
 		    ranges_kernel_text - addr < size ? TEXTPOKE_KIND_KERNEL : TEXTPOKE_KIND_POOL,
 		    addr, size, "");
@@ -60,11 +61,10 @@ unsigned int ranges_list(struct textpoke_range *ranges, unsigned int room)
 {
 	struct listing listing = { .ranges = ranges, .room = room };
 	struct module *mod = NULL;
-	unsigned long start, end;
+	unsigned long start;
 	unsigned int i;
 
-	for (i = 0; arch_code_zone(i, &start, &end); i++)
-		list_zone(&listing, start, end);
+	list_pages(&listing);
 
 	rcu_read_lock();
 	while ((mod = modules_next(mod))) {

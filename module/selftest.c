@@ -1,11 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/delay.h>
+#include <linux/filter.h>
 #include <linux/module.h>
+#include <linux/sched/clock.h>
+#include <linux/sched/signal.h>
 #include <linux/static_call.h>
+#include <linux/uaccess.h>
 
 #include "arch.h"
 #include "attach.h"
+#include "fault.h"
+#include "ranges.h"
 #include "selftest.h"
 #include "witness.h"
+
+#define FILTER_MAX 128 /* bytes of its code that we compare */
 
 static DEFINE_STATIC_KEY_FALSE(selftest_key);
 
@@ -67,7 +76,7 @@ void selftest_begin(void)
 	WRITE_ONCE(selftest_running, true);
 }
 
-int selftest_run(void)
+static int prove_sites(void)
 {
 	const u8 *site = find_site();
 	bool on, off;
@@ -76,10 +85,73 @@ int selftest_run(void)
 		return -ENOEXEC;
 	on = flip_is_seen(site, true);
 	off = flip_is_seen(site, false);
-	if (!on || !off || !calls_are_seen()) {
-		taps_blame(NULL);
-		return -ENOEXEC;
+	return on && off && calls_are_seen() ? 0 : taps_blame();
+}
+
+/* Were we to misread them, a baseline would hold nothing, and so agree with anything. */
+static int prove_page_tables(void)
+{
+	unsigned long end;
+
+	if (arch_is_executable(ranges_kernel_text, &end) &&
+	    arch_is_executable((unsigned long)prove_sites, &end) && !fault_breaks("page-tables"))
+		return 0;
+	return taps_fail("page tables", "show no kernel code");
+}
+
+#if defined(CONFIG_BPF_JIT) && defined(CONFIG_NET)
+/* A work item frees the code, and there is no handle to wait on. */
+static int await_freeing(const void *code, const u8 *copy, size_t size)
+{
+	u8 now[FILTER_MAX];
+
+	while (!READ_ONCE(witness.freed) && !copy_from_kernel_nofault(now, code, size) &&
+	       !memcmp(now, copy, size)) {
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		usleep_range(100, 200);
 	}
-	WRITE_ONCE(selftest_running, false);
-	return 0;
+	/* The tap runs before the write, under locks that order the two. */
+	smp_rmb();
+	return READ_ONCE(witness.freed) ? 0 : taps_fail("BPF JIT", "freed a filter unseen");
+}
+
+/* Which functions place and free new code differs between kernels, and each tap is optional. */
+static int prove_new_code(void)
+{
+	struct sock_filter unique = BPF_STMT(BPF_RET | BPF_K, (u32)local_clock());
+	struct bpf_prog *prog;
+	u8 copy[FILTER_MAX];
+	const void *code;
+	size_t size;
+	int err;
+
+	witness.added = (struct textpoke_region){};
+	WRITE_ONCE(witness.task, current);
+	err = bpf_prog_create(&prog, &(struct sock_fprog_kern){ 1, &unique });
+	WRITE_ONCE(witness.task, NULL);
+	if (err)
+		return err;
+	code = prog->bpf_func;
+	size = prog->jited ? min_t(size_t, prog->jited_len, sizeof(copy)) : 0;
+	memcpy(copy, code, size);
+	bpf_prog_destroy(prog);
+	if (!size)
+		return 0;
+	if (witness.added.kind != TEXTPOKE_KIND_BPF_JIT ||
+	    (unsigned long)code - witness.added.addr >= witness.added.size)
+		return taps_fail("BPF JIT", "placed a filter unseen");
+	return await_freeing(code, copy, size);
+}
+#else
+#define prove_new_code() 0
+#endif
+
+int selftest_run(void)
+{
+	int err = prove_page_tables() ?: prove_sites() ?: prove_new_code();
+
+	if (!err)
+		WRITE_ONCE(selftest_running, false);
+	return err;
 }

@@ -122,7 +122,7 @@ static __always_inline void store(struct ring *ring, const struct draft *draft, 
 	record->frames = draft->nr_frames;
 	record->name_size = draft->name_size;
 	record->body_size = draft->body_size;
-	record->cpu = smp_processor_id();
+	record->cpu = draft->cpu;
 	record->seq = stamp.seq;
 	record->time = stamp.time;
 	record->op = cause->op;
@@ -132,6 +132,7 @@ static __always_inline void store(struct ring *ring, const struct draft *draft, 
 	memcpy(record->comm, cause->comm, sizeof(record->comm));
 	record->mechanism = cause->mechanism;
 	record->action = cause->action;
+	record->header_size = sizeof(*record);
 	memset(record->reserved, 0, sizeof(record->reserved));
 
 	/* Most records are of one site, and a copy of known size is a few moves. */
@@ -223,6 +224,10 @@ int stream_resume(struct stream *stream, struct textpoke_resume *resume)
 {
 	int err = -EINVAL;
 
+	if (!READ_ONCE(stream->overflowed))
+		return err;
+	/* Whoever found room before the overflow has now stored its record. */
+	synchronize_rcu();
 	raw_spin_lock_irq(&large_lock);
 	if (stream->overflowed) {
 		resume->seq = stream_seq();

@@ -16,6 +16,7 @@ struct draft {
 	const void *body;
 	const unsigned long *frames;
 	u32 body_size, changes;
+	u32 cpu; /* that made the change */
 	u8 type, nr_frames, name_size;
 };
 
@@ -33,6 +34,8 @@ u64 stream_start(struct stream *stream);
 
 int stream_mmap(struct stream *stream, struct vm_area_struct *vma);
 __poll_t stream_poll(struct stream *stream, struct file *file, poll_table *table);
+
+/* Sleeps. */
 int stream_resume(struct stream *stream, struct textpoke_resume *resume);
 
 /* Any context but NMI.  Never waits for a reader. */

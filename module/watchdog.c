@@ -101,7 +101,7 @@ static void report(struct work_struct *work)
 	}
 	/* Probes are armed one by one, under the mutex that this takes. */
 	enable_kprobe(&canary_probe);
-	cause_forget();
+	cause_forget(true);
 	key_forget();
 	emit_lost(TEXTPOKE_LOST_DISARMED, 0, READ_ONCE(blind_since));
 	atomic_sub(gaps, &open_gaps);

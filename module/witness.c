@@ -17,3 +17,16 @@ void witness_sites(const struct cause *cause, const struct textpoke_site *sites,
 		witness.times += count;
 	}
 }
+
+void witness_record(enum textpoke_type type, const void *body)
+{
+	const struct textpoke_region *region = body;
+
+	if (type == TEXTPOKE_REGION_ADD && READ_ONCE(witness.task) == current) {
+		witness.added = *region;
+		WRITE_ONCE(witness.freed, false);
+	} else if (type == TEXTPOKE_REGION_DEL &&
+		   witness.added.addr - region->addr < region->size) {
+		WRITE_ONCE(witness.freed, true);
+	}
+}

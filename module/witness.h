@@ -16,10 +16,15 @@ extern struct witness {
 	unsigned long cause; /* of the change under way */
 	unsigned int times;
 	struct textpoke_site site;
+
+	const struct task_struct *task;
+	struct textpoke_region added; /* the last by that task */
+	bool freed;		      /* since */
 } witness;
 
 void witness_watch(const void *cause);
 void witness_sites(const struct cause *cause, const struct textpoke_site *sites,
 		   unsigned int count);
+void witness_record(enum textpoke_type type, const void *body);
 
 #endif

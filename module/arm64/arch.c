@@ -27,12 +27,10 @@ void arch_barrier(void)
 	gather_flush();
 }
 
-bool arch_code_zone(unsigned int index, unsigned long *start, unsigned long *end)
+unsigned long arch_next_candidate(unsigned long addr)
 {
 	/* The kernel's image lies between these too. */
-	*start = MODULES_VADDR;
-	*end = VMALLOC_END;
-	return !index;
+	return addr < VMALLOC_END ? max(addr, MODULES_VADDR) : 0;
 }
 
 /* Returns the top table as the MMU uses it, and the bits of an address that index it. */

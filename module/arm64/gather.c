@@ -17,7 +17,7 @@
 static arch_spinlock_t lock = __ARCH_SPIN_LOCK_UNLOCKED;
 
 static struct {
-	unsigned int count;
+	unsigned int count, cpu;
 	struct cause cause;
 	char name[TEXTPOKE_NAME_LEN];
 	struct textpoke_site sites[BATCH_MAX];
@@ -35,7 +35,7 @@ static DEFINE_TIMER(pause_timer, on_pause);
 static void report_batch(void)
 {
 	if (batch.count)
-		publish_sites(&batch.cause, batch.sites, batch.count);
+		publish_sites(&batch.cause, batch.sites, batch.count, batch.cpu);
 	batch.count = 0;
 }
 
@@ -63,7 +63,7 @@ bool gather_traced_pair(unsigned long addr, u64 old, u64 new)
 	bool open;
 
 	arch_spin_lock(&lock);
-	open = gather_tracer == current;
+	open = gather_tracer == current && batch.cpu == smp_processor_id();
 	if (likely(open)) {
 		if (low.old != low.new)
 			append(low);
@@ -85,6 +85,7 @@ static void open_batch(const struct cause *cause)
 {
 	report_batch();
 	WRITE_ONCE(gather_tracer, cause->mechanism == TEXTPOKE_FTRACE ? current : NULL);
+	batch.cpu = smp_processor_id();
 	batch.cause = *cause;
 	if (cause->name) {
 		strscpy(batch.name, cause->name, sizeof(batch.name));
@@ -95,7 +96,7 @@ static void open_batch(const struct cause *cause)
 void gather_word(const struct cause *cause, struct word word)
 {
 	arch_spin_lock(&lock);
-	if (!batch.count || !is_same_cause(cause, &batch.cause))
+	if (!batch.count || batch.cpu != smp_processor_id() || !is_same_cause(cause, &batch.cause))
 		open_batch(cause);
 	append(word);
 	keep_room();

@@ -17,6 +17,7 @@
 
 #include "arch.h"
 #include "barrier.h"
+#include "bpf.h"
 #include "code.h"
 #include "emit.h"
 #include "frames.h"
@@ -101,7 +102,7 @@ static void on_bpf_invalidate(struct pt_regs *regs)
 {
 	struct claim claim = { .addr = argument(regs, 0), .size = argument(regs, 1) };
 
-	report_poisoning(claim.addr, claim.size, AARCH64_BREAK_FAULT);
+	report_poisoning(TEXTPOKE_BPF, claim.addr, claim.size, AARCH64_BREAK_FAULT);
 	/* So that the pieces are not reported again. */
 	claim.cause.action = TEXTPOKE_FREED;
 	cause_claim(CLAIM_BULK, &claim);
@@ -384,6 +385,7 @@ const struct tap write_taps[] = {
 	TAP("__get_insn_slot", on_slot_wanted),
 	TAP("alloc_insn_page", on_slot_page),
 
+	TAP("arch_prepare_bpf_trampoline", on_bpf_trampoline, .flags = TAP_OPTIONAL),
 	/* On 6.1, these two are stubs. */
 	TAP("bpf_arch_text_copy", on_bpf_copy, .with = "aarch64_insn_set"),
 	TAP("bpf_arch_text_invalidate", on_bpf_invalidate, .with = "aarch64_insn_set"),

@@ -6,6 +6,7 @@
 #include <linux/ftrace.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/version.h>
 
 #include "compat/features.h"
 
@@ -28,6 +29,13 @@
 #else
 #define FTRACE_WITHOUT_GUARD 0
 #endif
+
+/*
+ * For a tap on a function that came with this release.  An earlier kernel may have
+ * it as a backport; a later one without it has renamed it, and we would miss changes.
+ */
+#define OPTIONAL_BEFORE(major, minor) \
+	(LINUX_VERSION_CODE < KERNEL_VERSION(major, minor, 0) ? TAP_OPTIONAL : 0)
 
 /* Which argument of bpf_int_jit_compile() is the program. */
 #ifdef HAVE_JIT_TAKES_VERIFIER

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/ftrace.h>
 #include <linux/mm.h>
+#include <linux/sched.h>
 #include <linux/sizes.h>
 #include <linux/static_call.h>
 #include <linux/uaccess.h>
@@ -20,12 +21,37 @@ void arch_barrier(void)
 	arch_static_call_transform(NULL, NULL, NULL, false);
 }
 
-bool arch_code_zone(unsigned int index, unsigned long *start, unsigned long *end)
+/* The size of the hole in the upper page tables that holds @addr, or 0.  Those are never freed. */
+static unsigned long hole_size(unsigned long addr)
 {
-	/* The first megabyte holds the code with which a CPU starts. */
-	*start = index ? __START_KERNEL_map : PAGE_OFFSET;
-	*end = index ? MODULES_END : PAGE_OFFSET + SZ_1M;
-	return index < 2;
+	pgd_t *pgd = pgd_offset(current->active_mm, addr);
+	p4d_t *p4d;
+
+	if (pgd_none(*pgd))
+		return PGDIR_SIZE;
+	p4d = p4d_offset(pgd, addr);
+	if (p4d_none(*p4d))
+		return P4D_SIZE;
+	return pud_none(*pud_offset(p4d, addr)) ? PUD_SIZE : 0;
+}
+
+/*
+ * The first megabyte holds the code with which a CPU starts.  The rest of the
+ * direct map holds none of its own, though Xen lets it mirror the kernel's.
+ */
+unsigned long arch_next_candidate(unsigned long addr)
+{
+	unsigned long hole;
+
+	if (addr < PAGE_OFFSET + SZ_1M)
+		return max(addr, PAGE_OFFSET);
+	for (addr = max(addr, VMALLOC_START); addr < VMALLOC_END; addr = (addr | (hole - 1)) + 1) {
+		hole = hole_size(addr);
+		if (!hole)
+			return addr;
+	}
+	addr = max(addr, __START_KERNEL_map);
+	return addr < MODULES_END ? addr : 0;
 }
 
 bool arch_is_executable(unsigned long addr, unsigned long *end)
@@ -43,7 +69,8 @@ bool arch_is_executable(unsigned long addr, unsigned long *end)
 	} while (again != pte);
 
 	*end = (addr | ((pte && level == PG_LEVEL_4K ? PAGE_SIZE : PMD_SIZE) - 1)) + 1;
-	return (entry & (_PAGE_PRESENT | _PAGE_NX | _PAGE_USER)) == _PAGE_PRESENT;
+	/* _PAGE_USER says nothing: under Xen PV, every page of the kernel has it. */
+	return (entry & (_PAGE_PRESENT | _PAGE_NX)) == _PAGE_PRESENT;
 }
 
 bool arch_is_module_memory(const void *addr)

@@ -13,8 +13,11 @@
 
 #include "arch.h"
 #include "barrier.h"
+#include "bpf.h"
 #include "code.h"
+#include "compat/compat.h"
 #include "emit.h"
+#include "ftrace.h"
 #include "keys.h"
 #include "kprobes.h"
 #include "pages.h"
@@ -27,6 +30,9 @@
 #define JCC_SIZE  6
 #define JCC_FIRST 0x0f
 #define LOCK_BYTE 0xf0
+
+/* Bytes that save registers, and are the same wherever they are copied to. */
+#define TEMPLATE_PREFIX 32
 
 /* The kernel's private entry of a batch.  The self-test checks that it is still this. */
 struct queued_site {
@@ -50,6 +56,7 @@ static struct {
 	struct task_struct *task;
 	unsigned int syncs;
 	unsigned int count, of_key; /* the first sites may be a key's that another task queued */
+	bool in_bpf;		    /* the last is in code that may be copied meanwhile */
 	struct cause cause;
 	struct textpoke_site sites[QUEUE_MAX];
 } batch;
@@ -83,10 +90,32 @@ static __always_inline bool stage_site(struct textpoke_site *site, const struct 
 	return queued->len == JCC_SIZE;
 }
 
+static __always_inline void end_batch(void)
+{
+	if (unlikely(batch.in_bpf))
+		code_patch_end();
+	WRITE_ONCE(batch.task, NULL);
+}
+
 static noinline void lose_batch(unsigned int count)
 {
-	WRITE_ONCE(batch.task, NULL);
+	end_batch();
 	emit_lost(TEXTPOKE_LOST_MISSED, count, local_clock());
+}
+
+static noinline void find_cause_of_rest(void)
+{
+	const struct textpoke_site *site = &batch.sites[batch.of_key];
+
+	/* Of all that patch in batches, only ftrace can do so with no tap of ours knowing. */
+	if (!cause_of_write(site->addr, &batch.cause))
+		cause_set(&batch.cause, cause_may_be_lost() ? TEXTPOKE_OTHER : TEXTPOKE_FTRACE,
+			  TEXTPOKE_NO_ACTION, 0);
+
+	/* BPF patches one site at a time, and at the end of any key's. */
+	batch.in_bpf = batch.cause.mechanism == TEXTPOKE_BPF && batch.of_key == batch.count - 1;
+	if (batch.in_bpf)
+		code_patch_begin(site);
 }
 
 static __always_inline void stage_batch(const struct queued_site *queued, unsigned int count)
@@ -108,9 +137,9 @@ static __always_inline void stage_batch(const struct queued_site *queued, unsign
 	WRITE_ONCE(batch.task, current);
 	batch.of_key = key_count_sites(batch.sites, count);
 
-	/* Of all that patch in batches, only ftrace can do so with no tap of ours knowing. */
-	if (batch.of_key < count && !cause_of_write(batch.sites[batch.of_key].addr, &batch.cause))
-		cause_set(&batch.cause, TEXTPOKE_FTRACE, TEXTPOKE_NO_ACTION, 0);
+	batch.in_bpf = false;
+	if (batch.of_key < count)
+		find_cause_of_rest();
 }
 
 static void on_batch(struct pt_regs *regs)
@@ -128,9 +157,12 @@ static void on_queue_flush(struct pt_regs *regs)
 static noinline void report_batch(void)
 {
 	if (batch.of_key)
-		publish_sites(key_cause(), batch.sites, batch.of_key);
-	if (batch.of_key < batch.count)
-		publish_sites(&batch.cause, batch.sites + batch.of_key, batch.count - batch.of_key);
+		publish_sites(key_cause(), batch.sites, batch.of_key, smp_processor_id());
+	if (unlikely(batch.in_bpf))
+		code_report_patch(&batch.cause);
+	else if (batch.of_key < batch.count)
+		publish_sites(&batch.cause, batch.sites + batch.of_key, batch.count - batch.of_key,
+			      smp_processor_id());
 }
 
 static void on_sync(struct pt_regs *regs)
@@ -140,13 +172,21 @@ static void on_sync(struct pt_regs *regs)
 	if (++batch.syncs == 2)
 		report_batch();
 	else if (batch.syncs == 3)
-		WRITE_ONCE(batch.task, NULL);
+		end_batch();
 }
 
 static bool is_step_of_batch(unsigned long addr)
 {
 	return batch.task == current && addr >= batch.sites[0].addr &&
 	       addr <= batch.sites[batch.count - 1].addr + 1;
+}
+
+/* 6.13 and 6.14 patch a module before it can run.  Its image, later, has the result. */
+static bool can_run(unsigned long addr)
+{
+	unsigned long end;
+
+	return arch_is_executable(addr, &end);
 }
 
 /* @maker is the mechanism that puts new code in place through this function. */
@@ -158,7 +198,7 @@ static void report_copy(struct pt_regs *regs, enum textpoke_mechanism maker)
 
 	if (report_claimed_code(addr, len, maker, &cause)) {
 		code_report_fresh(&cause, addr, src, len);
-	} else {
+	} else if (can_run(addr)) {
 		cause_of_write(addr, &cause);
 		code_report_write(&cause, addr, src, 0, len);
 	}
@@ -186,10 +226,47 @@ static void on_copy_locked(struct pt_regs *regs)
 		report_copy(regs, TEXTPOKE_OTHER);
 }
 
-/* Only BPF does this, to poison what it frees. */
+static void on_bpf_invalidate(struct pt_regs *regs)
+{
+	cause_claim(CLAIM_BULK, &(struct claim){ .addr = argument(regs, 0) });
+}
+
+/* This poisons what is freed: by BPF, and on 6.15 by the kernel's cache of executable memory. */
 static void on_set(struct pt_regs *regs)
 {
-	report_poisoning(argument(regs, 0), argument(regs, 2), (u8)argument(regs, 1) * 0x01010101U);
+	unsigned long addr = argument(regs, 0);
+	struct claim claim;
+	bool by_bpf = cause_find(CLAIM_BULK, &claim) && claim.addr == addr;
+
+	cause_release(CLAIM_BULK);
+	if (can_run(addr))
+		report_poisoning(by_bpf ? TEXTPOKE_BPF : TEXTPOKE_OTHER, addr, argument(regs, 2),
+				 (u8)argument(regs, 1) * 0x01010101U);
+}
+
+/* ftrace makes a trampoline from a copy of one of these. */
+static unsigned long ftrace_templates[2];
+
+static bool copies_ftrace_template(unsigned long addr)
+{
+	u8 start[TEMPLATE_PREFIX];
+
+	if (copy_from_kernel_nofault(start, (void *)addr, sizeof(start)))
+		return false;
+	return !memcmp(start, (void *)ftrace_templates[0], sizeof(start)) ||
+	       !memcmp(start, (void *)ftrace_templates[1], sizeof(start));
+}
+
+/* While kprobes are switched off, nothing else says that ftrace is at work. */
+static void on_set_executable(struct pt_regs *regs)
+{
+	bool by_ftrace = copies_ftrace_template(argument(regs, 0));
+
+	if (by_ftrace)
+		enter_ftrace(NULL, TEXTPOKE_NO_ACTION);
+	on_executable(regs);
+	if (by_ftrace)
+		leave_ftrace();
 }
 
 /*
@@ -221,17 +298,14 @@ static void on_static_call(struct pt_regs *regs)
 
 static void on_open_page(struct pt_regs *regs)
 {
-	struct claim claim = { .cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_LOADED, 0) };
-
-	cause_claim(CLAIM_CODE, &claim);
+	claim_code(cause_of(TEXTPOKE_BPF, TEXTPOKE_LOADED, 0), TEXTPOKE_KIND_POOL);
 }
 
 static void expect_report(unsigned long addr)
 {
 	struct cause cause = cause_of(TEXTPOKE_BPF, TEXTPOKE_UPDATED, 0);
-	unsigned long end;
 
-	if (!arch_is_executable(addr, &end))
+	if (!can_run(addr))
 		return;
 	cause_of_write(addr, &cause);
 	claim_range(cause, addr & PAGE_MASK, PAGE_SIZE);
@@ -240,6 +314,7 @@ static void expect_report(unsigned long addr)
 
 static void on_build_trampoline(struct pt_regs *regs)
 {
+	on_bpf_trampoline(regs);
 	expect_report(argument(regs, 1));
 }
 
@@ -290,23 +365,29 @@ const struct tap write_taps[] = {
 
 	TAP("arch_static_call_transform", on_static_call),
 	TAP("text_poke", on_poke),
-	TAP("text_poke_copy", on_copy, .flags = TAP_OPTIONAL),
-	TAP("text_poke_copy_locked", on_copy_locked, .flags = TAP_OPTIONAL),
-	TAP("text_poke_set", on_set, .flags = TAP_OPTIONAL),
-	TAP("set_memory_x", on_executable),
-	TAP("set_memory_rox", on_executable, .flags = TAP_OPTIONAL),
+	TAP("text_poke_copy", on_copy, .flags = OPTIONAL_BEFORE(5, 18)),
+	TAP("text_poke_copy_locked", on_copy_locked, .flags = OPTIONAL_BEFORE(6, 2)),
+	TAP("text_poke_set", on_set, .flags = OPTIONAL_BEFORE(5, 19)),
+	TAP("set_memory_x", on_set_executable),
+	TAP("set_memory_rox", on_set_executable, .flags = OPTIONAL_BEFORE(6, 2)),
 	TAP("alternatives_enable_smp", on_cpu_start, .flags = TAP_OPTIONAL),
 
 	TAP("arch_prepare_kprobe", on_kprobe_prepare),
 	TAP("arch_arm_kprobe", on_kprobe_arm),
 	TAP("arch_disarm_kprobe", on_kprobe_disarm),
 
+	TAP("bpf_arch_text_invalidate", on_bpf_invalidate, .flags = TAP_OPTIONAL,
+	    .with = "text_poke_set"),
+	TAP("arch_prepare_bpf_trampoline", on_bpf_trampoline, .flags = TAP_OPTIONAL,
+	    .without = OPEN_PAGE),
 	TAP(OPEN_PAGE, on_open_page, .flags = TAP_OPTIONAL),
 	TAP("arch_prepare_bpf_trampoline", on_build_trampoline, .with = OPEN_PAGE),
 	TAP("arch_prepare_bpf_dispatcher", on_build_dispatcher, .with = OPEN_PAGE),
 	TAP_CALL("arch_prepare_bpf_trampoline", always, on_built, .with = OPEN_PAGE),
 	TAP_CALL("arch_prepare_bpf_dispatcher", always, on_built, .with = OPEN_PAGE),
 
+	TAP_SYMBOL("ftrace_caller", &ftrace_templates[0]),
+	TAP_SYMBOL("ftrace_regs_caller", &ftrace_templates[1]),
 	TAP_SYMBOL("ftrace_call", NULL, .flags = TAP_BYSTANDER),
 	TAP_SYMBOL("ftrace_regs_call", NULL, .flags = TAP_BYSTANDER),
 	{}
@@ -314,5 +395,5 @@ const struct tap write_taps[] = {
 
 void writes_reset(void)
 {
-	batch.task = NULL;
+	end_batch();
 }

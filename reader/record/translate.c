@@ -165,17 +165,18 @@ static int take_symbols(struct translator *translator, const struct textpoke_rec
 	return err ?: event->symbols.count > 0;
 }
 
-/* A pool outlasts what happens within it, but not its own pages' being reused as a whole. */
+/* A pool outlasts what happens within it, but not all its pages' being freed or reused. */
 static bool is_displaced(const struct region *region, const struct textpoke_record *record)
 {
 	const struct textpoke_region *range = (const void *)(record + 1);
 
 	if (region->kind != TEXTPOKE_KIND_POOL)
 		return region->kind != TEXTPOKE_KIND_KERNEL;
+	if (region->addr + region->size > range->addr + range->size)
+		return false;
 	if (record->type == TEXTPOKE_REGION_DEL)
 		return range->kind == TEXTPOKE_KIND_POOL;
-	return range->kind != TEXTPOKE_KIND_BPF_IMAGE &&
-	       region->addr + region->size <= range->addr + range->size;
+	return range->kind != TEXTPOKE_KIND_BPF_IMAGE;
 }
 
 /* Memory that is freed or reused ends the regions that start in it, the inner ones first. */
@@ -233,7 +234,8 @@ static int take_region(struct translator *translator, const struct state *state,
 	if (record->type == TEXTPOKE_REGION_DEL)
 		return 0;
 
-	/* Some kernels give freed pages back to their pool by making them executable again. */
+	/* From 6.15 on, the kernel gives freed pages back to their pool by making them executable
+	 * again. */
 	old = regions_find(state->regions, range->addr);
 	if (range->kind == TEXTPOKE_KIND_POOL && old &&
 	    range->addr + range->size <= old->addr + old->size)

@@ -17,6 +17,8 @@ struct rings {
 
 	struct cursor *latest;		    /* the likeliest to hold the next record */
 	const struct textpoke_record *lent; /* from it, and not yet taken */
+	u64 whole;			    /* the last number before the overflow */
+	bool resumed;			    /* and has yet to tell of the overflow */
 	struct {
 		struct textpoke_record header;
 		struct textpoke_lost lost;
@@ -105,21 +107,37 @@ void rings_close(struct rings *rings)
 
 u64 rings_seq(const struct rings *rings)
 {
+	/* Whoever waits for a number must hear of a loss before it, too. */
+	if (rings->resumed)
+		return MIN(rings->seq, rings->whole);
 	return rings->seq;
 }
 
-/* Lends the next record in the sequence, if this ring has it. */
-static bool try_ring(struct rings *rings, struct cursor *cursor)
+static void lend(struct rings *rings, struct cursor *cursor, const struct textpoke_record *record)
+{
+	rings->seq = record->seq;
+	rings->latest = cursor;
+	rings->lent = record;
+}
+
+/* A ring can start with a record from just before the subscription. */
+static const struct textpoke_record *peek_new(const struct rings *rings, struct cursor *cursor)
 {
 	const struct textpoke_record *record;
 
 	while ((record = cursor_peek(cursor)) && record->seq <= rings->seq)
 		cursor_take(cursor, record);
+	return record;
+}
+
+/* Lends the next record in the sequence, if this ring has it. */
+static bool try_ring(struct rings *rings, struct cursor *cursor)
+{
+	const struct textpoke_record *record = peek_new(rings, cursor);
+
 	if (!record || record->seq != rings->seq + 1)
 		return false;
-	rings->seq++;
-	rings->latest = cursor;
-	rings->lent = record;
+	lend(rings, cursor, record);
 	return true;
 }
 
@@ -131,39 +149,71 @@ static bool try_all_rings(struct rings *rings)
 	return false;
 }
 
-static int resume(struct rings *rings, const struct textpoke_record **record)
+static int resume(struct rings *rings)
 {
 	struct textpoke_resume resumed;
 
 	if (ioctl(rings->device, TEXTPOKE_IOC_RESUME, &resumed))
 		return fail_errno("cannot go on recording after a loss");
-	rings->seq = resumed.seq;
 	rings->overflow.header = (struct textpoke_record){
 		.size = sizeof(rings->overflow),
 		.type = TEXTPOKE_LOST,
 		.body_size = sizeof(resumed.lost),
 		.seq = resumed.seq,
 		.time = resumed.lost.since,
+		.header_size = sizeof(rings->overflow.header),
 	};
 	rings->overflow.lost = resumed.lost;
-	*record = &rings->overflow.header;
-	return 1;
+	rings->whole = rings->seq;
+	rings->resumed = true;
+	return 0;
+}
+
+/*
+ * Other CPUs may have stored records after the first that was dropped.  Those
+ * come first, in order, and then the loss, which reaches back past them.
+ */
+static const struct textpoke_record *next_after_overflow(struct rings *rings)
+{
+	const struct textpoke_record *first = &rings->overflow.header;
+	struct cursor *holder = NULL;
+
+	for (u32 i = 0; i < rings->layout.nr_rings; i++) {
+		const struct textpoke_record *record = peek_new(rings, &rings->cursors[i]);
+
+		if (record && record->seq <= first->seq) {
+			first = record;
+			holder = &rings->cursors[i];
+		}
+	}
+	if (holder) {
+		lend(rings, holder, first);
+	} else {
+		rings->seq = first->seq;
+		rings->resumed = false;
+	}
+	return first;
 }
 
 int rings_next(struct rings *rings, const struct textpoke_record **record)
 {
-	bool overflowed;
-
 	if (rings->lent)
 		cursor_take(rings->latest, rings->lent);
 	rings->lent = NULL;
 
-	if (!try_ring(rings, rings->latest)) {
+	if (!rings->resumed && !try_ring(rings, rings->latest)) {
 		/* Pairs with the module's drop(): all that was stored before it is in sight. */
-		overflowed = __atomic_load_n(&rings->control->overflowed, __ATOMIC_ACQUIRE);
-		if (!try_all_rings(rings))
-			return overflowed ? resume(rings, record) : 0;
+		bool overflowed = __atomic_load_n(&rings->control->overflowed, __ATOMIC_ACQUIRE);
+		int err;
+
+		if (!try_all_rings(rings)) {
+			if (!overflowed)
+				return 0;
+			err = resume(rings);
+			if (err)
+				return err;
+		}
 	}
-	*record = rings->lent;
+	*record = rings->resumed ? next_after_overflow(rings) : rings->lent;
 	return 1;
 }

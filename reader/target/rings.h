@@ -17,7 +17,7 @@ void rings_close(struct rings *rings);
  */
 int rings_next(struct rings *rings, const struct textpoke_record **record);
 
-/* The number of the last record that was returned or lost. */
+/* Every record up to this number has been returned, or its loss has. */
 u64 rings_seq(const struct rings *rings);
 
 #endif

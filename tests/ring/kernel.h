@@ -43,9 +43,12 @@ typedef s64 atomic_t, atomic64_t;
 #define raw_spin_unlock		  pthread_mutex_unlock
 #define raw_spin_lock_irq	  pthread_mutex_lock
 #define raw_spin_unlock_irq	  pthread_mutex_unlock
-#define local_irq_save(flags)	  ((flags) = 0)
-#define local_irq_restore(flags)  ((void)(flags))
-#define synchronize_rcu()
+
+/* With its interrupts off, a CPU holds up a grace period.  Its count is odd meanwhile. */
+extern u64 sections[nr_cpu_ids];
+#define local_irq_save(flags)	 ((flags) = atomic64_add(1, &sections[this_cpu]), smp_mb())
+#define local_irq_restore(flags) smp_store_release(&sections[this_cpu], (flags) + 1)
+void synchronize_rcu(void);
 
 /* Streams come and go only while no thread runs, and in the same order. */
 struct list_head {
@@ -104,6 +107,8 @@ struct vm_area_struct {
 #define clamp_t(type, v, low, high)   MIN(MAX(v, low), high)
 #define struct_size(p, member, count) (sizeof(*(p)) + (count) * sizeof((p)->member[0]))
 #define ktime_get_ns()		      1000
-#define local_clock()		      1
+
+/* It is read between numbering a record and storing it, and sometimes dawdles there. */
+u64 local_clock(void);
 
 #endif

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The module's rings and the reader's, on real threads under ThreadSanitizer:
- * emulated guests never run in parallel.  Prints TAP.
+ * The module's rings and the reader's, on real threads, with or without ThreadSanitizer:
+ * emulated guests never run in parallel.  Prints TAP, for as many seeds as
+ * the argument says.
  */
 #include <stdio.h>
 #include <sys/mman.h>
@@ -13,9 +14,10 @@
 #include "synth/random.h"
 #include "target/rings.h"
 
-#define RECORDS	 40000 /* from each CPU */
-#define BODY_MAX 3000
-#define READERS	 3
+#define RECORDS	     40000 /* from each CPU */
+#define BODY_MAX     3000
+#define READERS	     3
+#define DAWDLE_EVERY 8192
 
 #define check(condition)                                                               \
 	do {                                                                           \
@@ -44,6 +46,28 @@ __thread unsigned int this_cpu;
 static struct reader readers[READERS];
 static u64 seed, last_seq;
 static bool finished;
+
+u64 sections[nr_cpu_ids];
+
+void synchronize_rcu(void)
+{
+	smp_mb();
+	for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++) {
+		u64 section = smp_load_acquire(&sections[cpu]);
+
+		while (section % 2 && smp_load_acquire(&sections[cpu]) == section)
+			usleep(10);
+	}
+}
+
+u64 local_clock(void)
+{
+	static __thread u64 calls;
+
+	if (++calls % DAWDLE_EVERY == 0)
+		usleep(25000);
+	return 1;
+}
 
 /* The device, with a reader's index for its descriptor. */
 int __wrap_ioctl(int fd, unsigned long request, void *argument)
@@ -91,6 +115,7 @@ static void *produce(void *cpu)
 			.body = memset(body, (u8)i, size),
 			.body_size = size,
 			.changes = 1,
+			.cpu = this_cpu,
 			.type = TEXTPOKE_SITES,
 		};
 
@@ -117,10 +142,10 @@ static void sleep_until_ready(struct reader *reader)
 static void *consume(void *context)
 {
 	struct reader *reader = context;
-	u64 last_op[nr_cpu_ids] = { 0 }, seq = rings_seq(reader->rings);
+	u64 last_op[nr_cpu_ids] = { 0 }, seq = rings_seq(reader->rings), skipped = 0;
 	const struct textpoke_record *record;
 
-	while (seq < last_seq) {
+	while (rings_seq(reader->rings) < last_seq) {
 		int found = rings_next(reader->rings, &record);
 		const u8 *body = found > 0 ? (const u8 *)(record + 1) : NULL;
 
@@ -128,12 +153,18 @@ static void *consume(void *context)
 		if (!found) {
 			sleep_until_ready(reader);
 		} else if (record->type == TEXTPOKE_LOST) {
-			reader->lost += ((const struct textpoke_lost *)body)->count;
+			u64 count = ((const struct textpoke_lost *)body)->count;
+
+			check(record->seq >= seq && count && count == skipped + record->seq - seq);
+			reader->lost += count;
 			reader->losses++;
-			check(record->seq > seq);
 			seq = record->seq;
+			skipped = 0;
 		} else {
-			check(record->seq == ++seq && record->op > last_op[record->cpu]);
+			check(record->seq > seq && record->op > last_op[record->cpu]);
+			skipped += record->seq - seq - 1;
+			check(!skipped || rings_seq(reader->rings) < record->seq);
+			seq = record->seq;
 			last_op[record->cpu] = record->op;
 			for (u32 i = 0; i < record->body_size; i++)
 				check(body[i] == (u8)record->op);
@@ -189,10 +220,12 @@ static void run(void)
 	}
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	u64 runs = argc > 1 ? strtoull(argv[1], NULL, 10) : 3;
+
 	stream_init();
-	for (seed = 1; seed <= 3; seed++) {
+	for (seed = 1; seed <= runs; seed++) {
 		run();
 		printf("ok - rings: each record arrives whole and in order, or is counted (seed %" PRIu64
 		       ")\n",
