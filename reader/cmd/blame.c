@@ -34,7 +34,8 @@ static int find_times(struct inquiry *inquiry)
 	u64 until;
 	int err;
 
-	query->at = query->at ?: query->until;
+	if (!query->at)
+		query->at = query->until;
 	query->until = query->at;
 	err = query_at(query, &inquiry->at) ?: replay_timeline(query->replay, &inquiry->timeline);
 	if (!err && query->since)
@@ -54,8 +55,10 @@ static int fail_absent(const struct inquiry *inquiry, const char *name)
 		return status;
 	status = lookup_lifetime(replay, name, &lifetime);
 	replay_close(replay);
-	if (status <= 0)
-		return status ?: fail_unknown_symbol(replay_state(inquiry->query.replay), name);
+	if (status < 0)
+		return status;
+	if (!status)
+		return fail_unknown_symbol(replay_state(inquiry->query.replay), name);
 	return fail(ENOENT,
 		    "the symbol '%s' does not exist at that time; try --at between %s and %s",
 		    safe_name(name, safe), show(inquiry, lifetime.since, since),
@@ -137,9 +140,20 @@ static int print(const struct inquiry *inquiry)
 	err = text_write(&text, stdout);
 	free(text.items);
 	disasm_close(annotation.disasm);
-	if (!err && !inquiry->blame.pokes)
+	if (err)
+		return err;
+	if (!inquiry->blame.pokes)
 		note("no change to this function was found");
-	return err ?: query_note_gaps(&inquiry->query, inquiry->since, inquiry->at);
+	return query_note_gaps(&inquiry->query, inquiry->since, inquiry->at);
+}
+
+static int answer(struct inquiry *inquiry, const char *subject)
+{
+	int err = find_times(inquiry) ?: find_function(inquiry, subject);
+
+	if (err)
+		return err;
+	return find_authors(inquiry) ?: print(inquiry);
 }
 
 static int run(int argc, char **argv)
@@ -164,9 +178,7 @@ static int run(int argc, char **argv)
 		exit(usage_error("--at and --until mean the same; give one of them"));
 	err = query_open(&inquiry.query, argc - optind - 1, argv + optind + 1, STATE_SYMBOLS);
 	if (!err)
-		err = find_times(&inquiry) ?: find_function(&inquiry, argv[optind]);
-	if (!err)
-		err = find_authors(&inquiry) ?: print(&inquiry);
+		err = answer(&inquiry, argv[optind]);
 	blame_free(&inquiry.blame);
 	return query_close(&inquiry.query, err);
 }

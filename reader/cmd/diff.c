@@ -89,14 +89,16 @@ static int compare(struct listing *listing)
 		return err;
 	if (query->since)
 		diff->since = since;
-	err = diff_replay(diff, query->replay)		       ?:
-		      diff_regions(diff, list_region, listing) ?:
-								 diff_sites(diff, list_site, listing);
+	err = diff_replay(diff, query->replay);
 	if (err)
 		return err;
-	return text_write(&listing->text, stdout)		  ?:
-		       query_note_gaps(query, since, diff->until) ?:
-								    conclude(listing);
+	err = diff_regions(diff, list_region, listing) ?: diff_sites(diff, list_site, listing);
+	if (err)
+		return err;
+	err = text_write(&listing->text, stdout) ?: query_note_gaps(query, since, diff->until);
+	if (err)
+		return err;
+	return conclude(listing);
 }
 
 static int run(int argc, char **argv)

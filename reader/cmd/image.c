@@ -8,10 +8,11 @@
 /* libelf seeks, and a mistyped name must not move a directory out of the way. */
 static int create(const char *path)
 {
-	int fd = require_file(path, "the image") ?: keep_old(path);
+	int err = require_file(path, "the image") ?: keep_old(path);
+	int fd;
 
-	if (fd)
-		return fd;
+	if (err)
+		return err;
 	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	return fd < 0 ? fail_errno("cannot create %s", path) : fd;
 }
@@ -19,9 +20,12 @@ static int create(const char *path)
 static int write_image(struct query *query, const char *path)
 {
 	u64 time;
-	int err = query_at(query, &time) ?: replay_advance(query->replay, time);
-	int fd = err ?: create(path);
+	int fd, err;
 
+	err = query_at(query, &time) ?: replay_advance(query->replay, time);
+	if (err)
+		return err;
+	fd = create(path);
 	if (fd < 0)
 		return fd;
 	err = image_write(replay_state(query->replay), replay_identity(query->replay), fd);
@@ -51,7 +55,9 @@ static int run_image(int argc, char **argv)
 	if (!output)
 		return usage_error("name the file to write, with -o");
 	err = query_open(&query, argc - optind, argv + optind, STATE_MEMORY | STATE_SYMBOLS);
-	return query_close(&query, err ?: write_image(&query, output));
+	if (!err)
+		err = write_image(&query, output);
+	return query_close(&query, err);
 }
 
 /* clang-format off */

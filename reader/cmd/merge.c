@@ -18,7 +18,8 @@ static int wait_for_seq(struct journal *journal, u64 seq)
 		while ((result = source->next(source, &event)) > 0)
 			if (event.seq >= seq)
 				return 0;
-		result = result ?: journal_nap(&waited_ms);
+		if (!result)
+			result = journal_nap(&waited_ms);
 	}
 	return result;
 }
@@ -35,15 +36,22 @@ static int catch_up(struct merge_source *source, const char *boot)
 		return device;
 	err = device_clocks(device, &now) ?: device_barrier(device, &barrier);
 	close(device);
-	err = err ?: journal_open(&journal, source->path, boot);
+	if (err)
+		return err;
+	err = journal_open(&journal, source->path, boot);
 	if (err)
 		return err;
 	err = wait_for_seq(journal, barrier.settled);
 	journal_close(journal);
+	if (err)
+		return err;
+
 	timeline_free(&source->timeline);
-	err = err ?: timeline_read(&source->timeline, source->path, boot);
+	err = timeline_read(&source->timeline, source->path, boot);
+	if (err)
+		return err;
 	source->timeline.last = MAX(source->timeline.last, now.perf);
-	return err ?: vector_push(&source->timeline.clocks, now);
+	return vector_push(&source->timeline.clocks, now);
 }
 
 static int try_boot(struct merge_source *source, const struct recording *recording,
@@ -115,7 +123,8 @@ static int merge_query(struct query *query, const char *input, const char *outpu
 	else
 		err = query_range(query, false, &merge.since, &merge.until) ?:
 			      merge_source_open(&source, query->path, query->boot);
-	err = err ?: merge_into(&merge, &source, output);
+	if (!err)
+		err = merge_into(&merge, &source, output);
 	merge_source_close(&source);
 	merge_free(&merge);
 	return err;
@@ -134,9 +143,15 @@ static int run_merge(int argc, char **argv)
 	struct query query = { 0 };
 	int option, err;
 
-	while ((option = next_option(argc, argv, BOOT_LETTERS RANGE_LETTERS "i:o:", options)) != -1)
-		if (!query_option(&query, option))
-			*(option == 'i' ? &input : &output) = optarg;
+	while ((option = next_option(argc, argv, BOOT_LETTERS RANGE_LETTERS "i:o:", options)) !=
+	       -1) {
+		if (option == 'i')
+			input = optarg;
+		else if (option == 'o')
+			output = optarg;
+		else
+			query_option(&query, option);
+	}
 	if (!output || !*output)
 		return usage_error("name the recording to write, with -o");
 	if (input && (query.since || query.until))
@@ -146,7 +161,9 @@ static int run_merge(int argc, char **argv)
 		return usage_error(
 			"a recording is not for a terminal; pipe it to 'perf script -i -'");
 	err = query_open(&query, argc - optind, argv + optind, 0);
-	return query_close(&query, err ?: merge_query(&query, input, output));
+	if (!err)
+		err = merge_query(&query, input, output);
+	return query_close(&query, err);
 }
 
 const struct command merge_command = {

@@ -106,13 +106,15 @@ static int write_to_path(const struct additions *additions, const char *path, bo
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &before);
 	err = output_draft(additions, path, !in_place, draft);
-	if (!err) {
-		err = in_place ? 0 : make_way(additions->recording, path);
-		if (!err && rename(draft, path))
-			err = fail_errno("cannot create %s", path);
-		if (err)
-			remove_tree(draft);
-	}
+	if (err)
+		goto unblock;
+	if (!in_place)
+		err = make_way(additions->recording, path);
+	if (!err && rename(draft, path))
+		err = fail_errno("cannot create %s", path);
+	if (err)
+		remove_tree(draft);
+unblock:
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return err;
 }
@@ -132,11 +134,12 @@ static int write_output(const struct additions *additions, const char *output)
 	if (!strcmp(output, "-"))
 		return output_stream(additions, STDOUT_FILENO, "the standard output");
 	snprintf(path, sizeof(path), "%s/data", output);
-	if (!stat(output, &st) && !S_ISREG(st.st_mode) && access(path, F_OK))
-		return S_ISDIR(st.st_mode) ?
-			       fail(EISDIR, "%s is a directory, and no recording; name a new one",
-				    output) :
-			       write_to_device(additions, output);
+	if (!stat(output, &st) && !S_ISREG(st.st_mode) && access(path, F_OK)) {
+		if (S_ISDIR(st.st_mode))
+			return fail(EISDIR, "%s is a directory, and no recording; name a new one",
+				    output);
+		return write_to_device(additions, output);
+	}
 	snprintf(path, sizeof(path), "%s", output);
 	for (size_t len = strlen(path); len > 1 && path[len - 1] == '/';)
 		path[--len] = '\0';
@@ -153,7 +156,9 @@ int merge_into(struct merge *merge, struct merge_source *source, const char *out
 	err = merge_plan(merge, source->replay, &source->timeline);
 	if (err == MERGE_STRETCHES)
 		return refuse_coresight(merge, source->path);
-	err = err ?: write_output(additions, output);
+	if (err)
+		return err;
+	err = write_output(additions, output);
 	if (err)
 		return err;
 	if (merge->recording->is_merged)

@@ -145,7 +145,8 @@ static int merge_one(struct recording *recording, const char *journal, bool only
 		merge.since = source.timeline.first;
 		merge.until = source.timeline.last;
 	}
-	err = err ?: merge_into(&merge, &source, output);
+	if (!err)
+		err = merge_into(&merge, &source, output);
 	merge_source_close(&source);
 	merge_free(&merge);
 	return err;
@@ -198,9 +199,11 @@ static int merge_pipe(FILE *pipe, const char *journal)
 		return 0;
 	fd = dup(fileno(pipe));
 	file = fd < 0 ? NULL : fdopen(fd, "r");
-	err = file ? recording_adopt(&recording, file, "perf's output") :
-		     fail_errno("cannot read perf's output");
-	err = err ?: merge_one(recording, journal, true, "-");
+	if (file)
+		err = recording_adopt(&recording, file, "perf's output") ?:
+			      merge_one(recording, journal, true, "-");
+	else
+		err = fail_errno("cannot read perf's output");
 	return err ? leave_unmerged(err, "-", pipe, journal) : 0;
 }
 
@@ -219,7 +222,8 @@ static char **make_command(int argc, char **argv, struct outputs *outputs)
 		outputs->path = "-";
 		*next++ = "--output=-";
 	}
-	outputs->path = outputs->path ?: "perf.data";
+	if (!outputs->path)
+		outputs->path = "perf.data";
 	memcpy(next, argv + 1, (argc - 1) * sizeof(*argv));
 	return command;
 }
@@ -232,7 +236,8 @@ static int record(struct recorder_options *options, char **command, int out, str
 	bool named = options->path;
 	int err;
 
-	options->path = options->path ?: JOURNAL_DEFAULT_FILE;
+	if (!named)
+		options->path = JOURNAL_DEFAULT_FILE;
 	err = session_run(options, command, out, tally, status);
 	if (error_code(err) != EEXIST || named || *status >= 0)
 		return err;
@@ -255,8 +260,10 @@ static int record_and_merge(struct recorder_options *options, char **command,
 		merged = leave_unmerged(err, outputs->path, outputs->pipe, options->path);
 		return status ?: merged;
 	}
-	merged = outputs->pipe ? merge_pipe(outputs->pipe, options->path) :
-				 merge_files(outputs, options->path);
+	if (outputs->pipe)
+		merged = merge_pipe(outputs->pipe, options->path);
+	else
+		merged = merge_files(outputs, options->path);
 	session_report(&tally, options->path);
 	return status ?: merged;
 }

@@ -100,8 +100,9 @@ static int check_symbol(const struct query *query, const char *name)
 
 	if (status)
 		return status;
-	status = lookup_lifetime(replay, name, &lifetime) ?:
-			 fail_unknown_symbol(replay_state(replay), name);
+	status = lookup_lifetime(replay, name, &lifetime);
+	if (!status)
+		status = fail_unknown_symbol(replay_state(replay), name);
 	replay_close(replay);
 	return MIN(status, 0);
 }
@@ -240,11 +241,14 @@ int query_at(struct query *query, u64 *time)
 	return 0;
 }
 
-/* One end of a listing may overhang the history, or lie in a gap, but not miss it. */
-static int resolve_loosely(struct span *span, const char *text, bool is_start, u64 *time)
+/* Unless @exact, one end of a range may overhang the history, or lie in a gap, but not miss it. */
+static int resolve_end(struct span *span, const char *text, bool exact, bool is_start, u64 *time)
 {
-	int err = resolve(span, text, time);
+	int err;
 
+	if (exact)
+		return resolve_exactly(span, text, time);
+	err = resolve(span, text, time);
 	if (err)
 		return err;
 	if (is_start ? *time > span->present : *time < span->timeline->first)
@@ -265,13 +269,11 @@ int query_range(struct query *query, bool exact, u64 *since, u64 *until)
 		return err;
 	*since = span.timeline->first;
 	if (query->since)
-		err = exact ? resolve_exactly(&span, query->since, since) :
-			      resolve_loosely(&span, query->since, true, since);
+		err = resolve_end(&span, query->since, exact, true, since);
 	if (err)
 		return err;
 	if (query->until)
-		err = exact ? resolve_exactly(&span, query->until, until) :
-			      resolve_loosely(&span, query->until, false, until);
+		err = resolve_end(&span, query->until, exact, false, until);
 	else
 		*until = MAX(*since, exact ? known_end(&span) : span.present);
 	if (!err && *since > *until)

@@ -257,12 +257,17 @@ static int build(struct image *image)
 	if (!header)
 		return fail_elf();
 	err = vector_push(&image->section_names, '\0') ?: find_runs(image);
-	vector_for_each(run, &image->runs)
-		err = err ?: add_code(image, run);
-	if (!err)
-		err = add_build_id(image) ?: add_symbols(image);
-	if (!err)
-		err = add_strings(image, ".shstrtab", &image->section_names, &names_index);
+	if (err)
+		return err;
+	vector_for_each(run, &image->runs) {
+		err = add_code(image, run);
+		if (err)
+			return err;
+	}
+	err = add_build_id(image) ?: add_symbols(image);
+	if (err)
+		return err;
+	err = add_strings(image, ".shstrtab", &image->section_names, &names_index);
 	if (err)
 		return err;
 	header->e_ident[EI_DATA] = ELFDATA2LSB;

@@ -92,7 +92,8 @@ static int learn_cause(struct blame *blame, const struct event *event)
 
 		if (!author || author->event.op != event->op || author->event.cause)
 			continue;
-		author->event.action = author->event.action ?: event->action;
+		if (!author->event.action)
+			author->event.action = event->action;
 		author->event.cause = strdup(event->cause);
 		if (!author->event.cause)
 			return fail_memory();

@@ -55,10 +55,12 @@ static int replay_to_end(struct diff *diff, struct replay *replay)
 	struct stat st;
 	int err;
 
-	if (filter->mechanisms || filter->pids.count || filter->comms.count)
-		return memory_open(&diff->written)	  ?:
-			       memory_open(&diff->mapped) ?:
-			       replay_observe(replay, diff->until, mark_authors, diff);
+	if (filter->mechanisms || filter->pids.count || filter->comms.count) {
+		err = memory_open(&diff->written) ?: memory_open(&diff->mapped);
+		if (err)
+			return err;
+		return replay_observe(replay, diff->until, mark_authors, diff);
+	}
 	if (stat(diff->path, &st) || !S_ISDIR(st.st_mode))
 		return replay_vacating(diff, replay);
 
@@ -74,10 +76,13 @@ static int replay_to_end(struct diff *diff, struct replay *replay)
 
 int diff_replay(struct diff *diff, struct replay *replay)
 {
+	int err;
+
 	diff->after = replay_state(replay);
-	return replay_advance(replay, diff->since)	      ?:
-		       state_copy(&diff->before, diff->after) ?:
-								replay_to_end(diff, replay);
+	err = replay_advance(replay, diff->since) ?: state_copy(&diff->before, diff->after);
+	if (err)
+		return err;
+	return replay_to_end(diff, replay);
 }
 
 void diff_free(struct diff *diff)

@@ -211,8 +211,9 @@ void put_insns(struct text *text, struct disasm *disasm, const struct state *sta
 
 		if (at)
 			put(text, "; ");
-		len = put_if_pointer(text, disasm->arch, state, bytes, known, code->addr + at) ?:
-			      put_insn(text, disasm, state, bytes, known, code->addr + at);
+		len = put_if_pointer(text, disasm->arch, state, bytes, known, code->addr + at);
+		if (!len)
+			len = put_insn(text, disasm, state, bytes, known, code->addr + at);
 		if (!len)
 			put_raw_bytes(text, bytes, code->len - at);
 		/* Behind a breakpoint lies the rest of the instruction that it replaced. */

@@ -80,12 +80,16 @@ static int add_value(struct filter *filter, enum filter_field field, char *value
 int filter_add(struct filter *filter, enum filter_field field, const char *values)
 {
 	char *copy = strdup(values), *rest = copy, *value;
-	int err = copy ? 0 : fail_memory();
+	int err = 0;
 
+	if (!copy)
+		return fail_memory();
 	while (!err && (value = strsep(&rest, ","))) {
 		value += strspn(value, " ");
-		err = *value ? add_value(filter, field, value) :
-			       fail(EINVAL, "the filter '%s' has an empty value", values);
+		if (*value)
+			err = add_value(filter, field, value);
+		else
+			err = fail(EINVAL, "the filter '%s' has an empty value", values);
 	}
 	free(copy);
 	return err;

@@ -252,8 +252,10 @@ int lookup_function(const struct state *state, const char *text, struct subject 
 	if (!cut_offset(name, &number))
 		number = UINT64_MAX;
 	found = find_named(state, text, module, name, function);
-	if (found <= 0)
-		return found ?: fail_unknown_symbol(state, name);
+	if (found < 0)
+		return found;
+	if (!found)
+		return fail_unknown_symbol(state, name);
 	if (number == UINT64_MAX)
 		return 0;
 	if (number >= function->size)
@@ -292,5 +294,5 @@ int lookup_lifetime(struct replay *replay, const char *name, struct lifetime *li
 			lifetime->until = MIN(lifetime->until, event->time);
 		}
 	}
-	return status ?: addr != 0;
+	return status < 0 ? status : addr != 0;
 }

@@ -188,9 +188,10 @@ static int begin(struct gatherer *gatherer, u64 at)
 		if (err)
 			return err;
 	}
-	return regions_open(&gatherer->live)	 ?:
-		       add_first_lives(gatherer) ?:
-						   vector_push(&changes->stretches, all);
+	err = regions_open(&gatherer->live) ?: add_first_lives(gatherer);
+	if (err)
+		return err;
+	return vector_push(&changes->stretches, all);
 }
 
 static int add_change(struct gatherer *gatherer, struct change change)
@@ -459,9 +460,9 @@ int changes_gather(struct changes *changes, struct replay *replay, const struct 
 	*changes = (struct changes){ .identity = *replay_identity(replay),
 				     .first = first,
 				     .last = last };
-	err = take_all(&gatherer, replay)	  ?:
-		      add_losses(&gatherer, last) ?:
-						    recall_sites(changes, gatherer.live);
+	err = take_all(&gatherer, replay);
+	if (!err)
+		err = add_losses(&gatherer, last) ?: recall_sites(changes, gatherer.live);
 	regions_close(gatherer.live);
 	free_functions(&gatherer.early);
 	return err;

@@ -21,9 +21,9 @@ static int compare_keys(const void *left, const void *right)
 {
 	const struct key *a = left, *b = right;
 
-	return COMPARE(a->addr, b->addr)	 ?:
-		       COMPARE(a->time, b->time) ?:
-						   COMPARE(a->index, b->index);
+	if (a->addr != b->addr)
+		return COMPARE(a->addr, b->addr);
+	return COMPARE(a->time, b->time) ?: COMPARE(a->index, b->index);
 }
 
 /* The first key that sorts after @addr and @time. */

@@ -15,7 +15,7 @@ static const struct region *first_in(const struct maps *maps, u64 addr, u64 end)
 	const struct region *map = regions_find(maps->regions, addr);
 	u64 next = map ? addr : regions_next_hole(maps->regions, &addr);
 
-	return next < end ? map ?: regions_find(maps->regions, next) : NULL;
+	return next < end ? regions_find(maps->regions, next) : NULL;
 }
 
 int maps_follow(struct maps *maps, const struct ksymbol *ksymbol)
@@ -71,7 +71,6 @@ int maps_create(struct maps *maps, struct life *life)
 	const char *name = life->region.name;
 	u64 addr = life->region.addr;
 	char own[256];
-	int err = 0;
 
 	/* By these two names perf knows maps that have no bytes, and can be given none. */
 	if (!strncmp(name, "bpf_trampoline_", 15) || !strncmp(name, "bpf_dispatcher_", 15))
@@ -83,11 +82,14 @@ int maps_create(struct maps *maps, struct life *life)
 	maps_evict(maps, addr, life_end(life));
 	vector_sort(&life->functions, compare_functions);
 	vector_for_each(function, &life->functions) {
-		err = err ?: create(maps, life, addr, function->addr, name);
+		int err = create(maps, life, addr, function->addr, name);
+
+		if (err)
+			return err;
 		addr = function->addr;
 		name = function->name;
 	}
-	return err ?: create(maps, life, addr, life_end(life), name);
+	return create(maps, life, addr, life_end(life), name);
 }
 
 /*

@@ -104,9 +104,14 @@ static int write_file(const struct additions *additions, int fd)
 			count++;
 		}
 	}
-	return write_all_at(fd, &header, sizeof(header), 0) ?:
-		       write_all_at(fd, table, count * sizeof(*table), header.data.offset + header.data.size) ?:
-		       mend_aux_index(additions, fd);
+	err = write_all_at(fd, &header, sizeof(header), 0);
+	if (err)
+		return err;
+	err = write_all_at(fd, table, count * sizeof(*table),
+			   header.data.offset + header.data.size);
+	if (err)
+		return err;
+	return mend_aux_index(additions, fd);
 }
 
 /* A record whose body is @head, then a section of the recording. */
@@ -114,12 +119,14 @@ static int stream_record(const struct recording *recording, u32 type, const void
 			 struct section rest, int fd)
 {
 	struct record record = { type, 0, sizeof(record) + size + rest.size };
+	int err;
 
 	if (sizeof(record) + size + rest.size > RECORD_MAX)
 		return -E2BIG;
-	return write_all(fd, &record, sizeof(record)) ?:
-		       write_all(fd, head, size)      ?:
-		       copy_range(fileno(recording->file), rest.offset, rest.size, fd);
+	err = write_all(fd, &record, sizeof(record)) ?: write_all(fd, head, size);
+	if (err)
+		return err;
+	return copy_range(fileno(recording->file), rest.offset, rest.size, fd);
 }
 
 static int stream_attrs(const struct recording *recording, int fd)
@@ -144,9 +151,13 @@ static int stream_tracing_data(const struct recording *recording, struct section
 {
 	const u32 head[2] = { roundup(data.size, sizeof(u64)) };
 	const u64 zeros = 0;
+	int err;
 
-	return stream_record(recording, RECORD_TRACING_DATA, head, sizeof(head), (struct section){ 0 }, fd) ?:
-		       copy_range(fileno(recording->file), data.offset, data.size, fd) ?:
+	err = stream_record(recording, RECORD_TRACING_DATA, head, sizeof(head),
+			    (struct section){ 0 }, fd);
+	if (err)
+		return err;
+	return copy_range(fileno(recording->file), data.offset, data.size, fd) ?:
 		       write_all(fd, &zeros, -data.size % sizeof(u64));
 }
 

@@ -135,14 +135,16 @@ static void delay_breakpoints(struct changes *changes)
 
 static int add_timed(struct planner *planner)
 {
-	int err = 0;
-
 	vector_for_each(life, &planner->changes->lives)
 		if (!life->born && life->twin && life->twin->time)
 			planner->waiting[life->twin - planner->ksymbols] = life;
-	vector_for_each(change, &planner->changes->list)
-		err = err ?: follow_until(planner, change->time) ?: add_change(planner, change);
-	return err ?: follow_until(planner, UINT64_MAX);
+	vector_for_each(change, &planner->changes->list) {
+		int err = follow_until(planner, change->time) ?: add_change(planner, change);
+
+		if (err)
+			return err;
+	}
+	return follow_until(planner, UINT64_MAX);
 }
 
 int add_changes(struct additions *additions, struct changes *changes)
@@ -155,15 +157,21 @@ int add_changes(struct additions *additions, struct changes *changes)
 		.nr_ksymbols = recording->ksymbols.count,
 		.waiting = calloc(recording->ksymbols.count + 1, sizeof(struct life *)),
 	};
-	int err = planner.waiting ? regions_open(&planner.maps.regions) : fail_memory();
+	int err;
 
-	if (!err)
-		err = mark_given(changes, recording);
+	if (!planner.waiting)
+		return fail_memory();
+	err = regions_open(&planner.maps.regions) ?: mark_given(changes, recording);
+	if (err)
+		goto out;
 	if (recording->aux_type == AUXTRACE_INTEL_PT)
 		delay_breakpoints(changes);
-	if (!err)
-		err = add_prelude(&planner.maps, changes) ?: add_timed(&planner);
+	err = add_prelude(&planner.maps, changes) ?: add_timed(&planner);
+	if (err)
+		goto out;
+	err = additions_finish(additions);
+out:
 	regions_close(planner.maps.regions);
 	free(planner.waiting);
-	return err ?: additions_finish(additions);
+	return err;
 }

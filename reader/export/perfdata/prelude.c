@@ -126,16 +126,19 @@ static int search_range(struct search *search, u64 addr, u64 end)
 static int search_pool(struct search *search, struct region pool)
 {
 	u64 end = pool.addr + pool.size;
-	int err = 0;
 
 	if (!memory_page(search->changes->code, pool.addr - pool.addr % MEMORY_PAGE))
 		return 0;
 	search->pool = pool.name;
-	for (u64 addr = pool.addr, next; !err && addr < end; addr = next) {
+	for (u64 addr = pool.addr, next; addr < end; addr = next) {
+		int err;
+
 		next = regions_next_hole(search->named, &addr);
 		err = search_range(search, addr, MIN(next, end));
+		if (err)
+			return err;
 	}
-	return err ?: add_range(search->named, pool.addr, end);
+	return add_range(search->named, pool.addr, end);
 }
 
 /* Filters and slots older than the journal may be known only as bytes in a pool. */
@@ -195,23 +198,30 @@ static int clear_needed(struct maps *maps, struct changes *changes, const struct
 	const struct recording *recording = maps->additions->recording;
 	int err = 0;
 
-	vector_for_each(module, &recording->modules)
-		err = err ?: fit_module(maps, module, needed);
+	vector_for_each(module, &recording->modules) {
+		err = fit_module(maps, module, needed);
+		if (err)
+			return err;
+	}
 	vector_for_each(life, &changes->lives) {
-		if (!err && life->is_native)
+		if (life->is_native)
 			err = maps_note(maps, life->region.addr, life_end(life),
 					TEXTPOKE_KIND_KERNEL);
-		else if (!err && is_kept(life))
+		else if (is_kept(life))
 			err = maps_note(maps, life->twin->addr, life->twin->end, life->region.kind);
+		if (err)
+			return err;
 	}
 	vector_for_each(ksymbol, &recording->ksymbols) {
-		if (err || ksymbol->time || regions_find(maps->regions, ksymbol->addr))
+		if (ksymbol->time || regions_find(maps->regions, ksymbol->addr))
 			continue;
 		err = maps_follow(maps, ksymbol);
+		if (err)
+			return err;
 		if (!ksymbol->is_program)
 			maps_evict(maps, ksymbol->addr, ksymbol->addr + 1);
 	}
-	return err;
+	return 0;
 }
 
 static void add_placeholders(struct maps *maps, const struct regions *needed, u16 flags)
@@ -279,16 +289,20 @@ int add_prelude(struct maps *maps, struct changes *changes)
 	struct regions *needed;
 	int err = regions_open(&needed);
 
-	if (!err)
-		err = find_unnamed(changes, recording) ?: find_needed(changes, recording, needed);
-	if (!err)
-		err = clear_needed(maps, changes, needed);
-	if (!err) {
-		add_placeholders(maps, needed, 0);
-		force_load(maps, changes->identity.stext);
-		add_placeholders(maps, needed, PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
-		err = restore_sites(maps, changes) ?: create_maps(maps, changes);
-	}
+	if (err)
+		return err;
+	err = find_unnamed(changes, recording) ?: find_needed(changes, recording, needed);
+	if (err)
+		goto out;
+	err = clear_needed(maps, changes, needed);
+	if (err)
+		goto out;
+
+	add_placeholders(maps, needed, 0);
+	force_load(maps, changes->identity.stext);
+	add_placeholders(maps, needed, PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
+	err = restore_sites(maps, changes) ?: create_maps(maps, changes);
+out:
 	regions_close(needed);
 	return err;
 }

@@ -222,11 +222,12 @@ static int create(struct recording **result, FILE *file, const char *name, bool 
 	recording->file = file;
 	recording->is_directory = is_directory;
 	err = survey(recording);
-	if (err)
+	if (err) {
 		recording_close(recording);
-	else
-		*result = recording;
-	return err;
+		return err;
+	}
+	*result = recording;
+	return 0;
 }
 
 int recording_adopt(struct recording **recording, FILE *file, const char *name)
