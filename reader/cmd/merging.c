@@ -146,9 +146,33 @@ static int write_output(const struct additions *additions, const char *output)
 	return write_to_path(additions, path, false);
 }
 
-int merge_into(struct merge *merge, struct merge_source *source, const char *output)
+static void report(const struct merge *merge, const char *output)
 {
 	const struct additions *additions = &merge->additions;
+	const char *name = merge->recording->name;
+
+	if (merge->recording->is_merged) {
+		note("%s has been merged before; nothing was added", name);
+		return;
+	}
+	if (merge->is_withheld) {
+		note("code changed while %s was recorded, but nothing was added: its Intel PT trace "
+		     "has no timestamps, so perf would apply every change before it decodes",
+		     name);
+		note("to decode through changes, record with intel_pt/tsc=1/ and -T, on a machine whose clock is the TSC");
+		return;
+	}
+	if (output)
+		name = strcmp(output, "-") ? output : "the output";
+	note("added %" PRIu64 " poke and %" PRIu64 " symbol records to %s", additions->pokes,
+	     additions->symbols, name);
+	if (additions->losses)
+		note("the journal has %" PRIu64 " gap%s in this time; perf shows each as a loss",
+		     additions->losses, additions->losses == 1 ? "" : "s");
+}
+
+int merge_into(struct merge *merge, struct merge_source *source, const char *output)
+{
 	int err;
 
 	/* A file that may grow no more is a full disk, and no reason to die. */
@@ -158,19 +182,9 @@ int merge_into(struct merge *merge, struct merge_source *source, const char *out
 		return refuse_coresight(merge, source->path);
 	if (err)
 		return err;
-	err = write_output(additions, output);
+	err = write_output(&merge->additions, output);
 	if (err)
 		return err;
-	if (merge->recording->is_merged)
-		note("%s has been merged before; nothing was added", merge->recording->name);
-	else
-		note("added %" PRIu64 " poke and %" PRIu64 " symbol records to %s",
-		     additions->pokes, additions->symbols,
-		     !output		 ? merge->recording->name :
-		     strcmp(output, "-") ? output :
-					   "the output");
-	if (additions->losses)
-		note("the journal has %" PRIu64 " gap%s in this time; perf shows each as a loss",
-		     additions->losses, additions->losses == 1 ? "" : "s");
+	report(merge, output);
 	return 0;
 }

@@ -141,7 +141,7 @@ static int merge_one(struct recording *recording, const char *journal, bool only
 	struct merge_source source;
 	int err = merge_source_open(&source, journal, NULL);
 
-	if (only && !recording->layout.overwrite && recording->aux_type != AUXTRACE_CORESIGHT) {
+	if (only && !recording->layout.overwrite && !decodes_after_pokes(recording)) {
 		merge.since = source.timeline.first;
 		merge.until = source.timeline.last;
 	}

@@ -120,7 +120,7 @@ static void add_attr(struct forge *forge, unsigned int event)
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = ATTR_SIZE,
-		.config = event ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_CLOCK,
+		.config = event ? PERF_COUNT_SW_DUMMY : forge->options.config,
 		.sample_period = 1000,
 		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
 			       (forge->options.untimed ? 0 : PERF_SAMPLE_TIME) |
@@ -219,6 +219,8 @@ struct forge *forge_open(const char *path, const struct forge_options *options, 
 		write_file_head(forge);
 	if (options->aux_type) {
 		ADD(forge, u64, options->aux_type);
+		if (options->aux_info[0])
+			add(forge, options->aux_info, sizeof(options->aux_info));
 		write_record(forge, 70, 0);
 	}
 	write_mmap(forge, stext, text_size, stext, "[kernel.kallsyms]_text");

@@ -11,7 +11,9 @@ struct forge_options {
 	bool untimed;
 	bool two_events; /* whose trailers differ */
 	u8 compressed;	 /* the type of its compressed records, 81 or 83; or 0 */
+	u64 config;	 /* of the first event; 0 is cpu-clock */
 	u32 aux_type;
+	u64 aux_info[6]; /* what follows the type, if the first is not 0 */
 	bool use_clock;
 	int clock;
 	u32 sample_size; /* of padding */

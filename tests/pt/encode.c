@@ -11,6 +11,7 @@
 
 struct stream {
 	struct chunk chunk;
+	bool has_tsc;
 	struct pt_encoder *encoder;
 	struct pt_packet_tnt pending;
 	uint64_t tsc, psb; /* the last of each, the second as an offset */
@@ -51,7 +52,8 @@ static void put_ip(struct stream *stream, enum pt_packet_type type, uint64_t ip)
 
 static void put_tsc(struct stream *stream, uint64_t tsc)
 {
-	put(stream, (struct pt_packet){ .type = ppt_tsc, .payload.tsc = { tsc } });
+	if (stream->has_tsc)
+		put(stream, (struct pt_packet){ .type = ppt_tsc, .payload.tsc = { tsc } });
 	stream->tsc = tsc;
 }
 
@@ -141,7 +143,7 @@ static void narrow(FILE *clock, uint64_t host, int64_t *least, int64_t *most)
 		errx(2, "the guest's TSC does not follow the host's");
 }
 
-struct chunk *encode(const char *log, const char *clock, size_t *count)
+struct chunk *encode(const char *log, const char *clock, bool has_tsc, size_t *count)
 {
 	FILE *steps = must_have(fopen(log, "r")), *readings = must_have(fopen(clock, "r"));
 	int64_t least = INT64_MIN, most = INT64_MAX / 2;
@@ -154,6 +156,7 @@ struct chunk *encode(const char *log, const char *clock, size_t *count)
 		} else if (step.kind != STEP_DIRECT) {
 			step.tsc += least / 2 + most / 2;
 			streams[step.cpu].chunk.cpu = step.cpu;
+			streams[step.cpu].has_tsc = has_tsc;
 			put_step(&streams[step.cpu], &step);
 		}
 	}

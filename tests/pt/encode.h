@@ -3,6 +3,7 @@
 #ifndef PT_ENCODE_H
 #define PT_ENCODE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "trace.h"
@@ -16,7 +17,10 @@ struct chunk {
 	size_t size; /* a multiple of 8 */
 };
 
-/* @clock is the file that "window" wrote.  Chunks come in the order in which they end. */
-struct chunk *encode(const char *log, const char *clock, size_t *count);
+/*
+ * @clock is the file that "window" wrote.  Chunks come in the order in which they
+ * end.  Unless @has_tsc, they hold no TSC packets.
+ */
+struct chunk *encode(const char *log, const char *clock, bool has_tsc, size_t *count);
 
 #endif

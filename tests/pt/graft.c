@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: graft LOG CLOCK KEEP IN OUT
+ * usage: graft LOG CLOCK KEEP TIME IN OUT
  *
  * Copies the perf.data IN, makes its first event an Intel PT one, and spreads
  * the encoded LOG over its rounds.  Of the kernel's own account of its code,
  * KEEP is "all", the "symbols", or "none" but those of BPF programs.
+ *
+ * TIME is "timed", or one of two ways to have no timestamps: "tsc=0", as that
+ * term of the event gives, or "no-zero", as from a kernel that cannot convert
+ * the TSC to its own time (cap_user_time_zero).
  *
  * It shares no code with textpoke, whose merge it is there to judge.
  */
@@ -39,6 +43,7 @@ struct header {
 };
 
 static FILE *out;
+static bool has_zero;
 
 static void put(const void *bytes, size_t size)
 {
@@ -59,7 +64,7 @@ static void put_info(const uint64_t *time_conv)
 		   .shift = time_conv[0],
 		   .mult = time_conv[1],
 		   .zero = time_conv[2],
-		   .has_zero = 1,
+		   .has_zero = has_zero,
 		   .tsc_bit = CONFIG_TSC,
 		   .returns_bit = CONFIG_RETURNS,
 		   .is_per_cpu = 1 };
@@ -169,20 +174,23 @@ int main(int argc, char **argv)
 	size_t count, table_size;
 	struct chunk *chunks;
 	struct header header;
+	bool has_tsc;
 	char *file;
 
-	if (argc != 6)
-		errx(2, "usage: graft LOG CLOCK all|symbols|none IN OUT");
-	chunks = encode(argv[1], argv[2], &count);
+	if (argc != 7)
+		errx(2, "usage: graft LOG CLOCK all|symbols|none timed|tsc=0|no-zero IN OUT");
+	has_tsc = strcmp(argv[4], "tsc=0") != 0;
+	has_zero = strcmp(argv[4], "no-zero") != 0;
+	chunks = encode(argv[1], argv[2], has_tsc, &count);
 	index = must_have(calloc(count, sizeof(*index)));
-	file = map_file(argv[4]);
-	out = must_have(fopen(argv[5], "w"));
+	file = map_file(argv[5]);
+	out = must_have(fopen(argv[6], "w"));
 
 	header = *(struct header *)file;
 	header.features[0] |= 1 << FEATURE_AUXTRACE;
 	first = (void *)(file + header.attrs.offset);
 	first->type = PMU_TYPE;
-	first->config = CONFIG_TSC | CONFIG_RETURNS;
+	first->config = (has_tsc ? CONFIG_TSC : 0) | CONFIG_RETURNS;
 	first->exclude_kernel = 0;
 	put(file, header.data.offset);
 	put_data(file, argv[3], chunks, count, index);

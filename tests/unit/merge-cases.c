@@ -376,6 +376,43 @@ START_TEST(coresight_merges_only_if_nothing_changed)
 }
 END_TEST
 
+#define TSC_BIT (1 << 10)
+
+/* Only the first has timestamps.  A forged recording's event is a software one. */
+static const struct {
+	u64 pmu_type, cap_user_time_zero, tsc_bit, config;
+} intel_pt_traces[] = {
+	{ PERF_TYPE_SOFTWARE, 1, TSC_BIT, TSC_BIT }, { PERF_TYPE_SOFTWARE, 1, TSC_BIT, 0 },
+	{ PERF_TYPE_SOFTWARE, 0, TSC_BIT, TSC_BIT }, { PERF_TYPE_SOFTWARE, 1, 0, TSC_BIT },
+	{ PERF_TYPE_RAW, 1, TSC_BIT, TSC_BIT },
+};
+
+START_TEST(timeless_intel_pt_gets_nothing_if_code_changed)
+{
+	struct forge_options options = plain_recording();
+	bool changed = _i % 2;
+	size_t trace = _i / 2;
+	struct reading in, out;
+
+	start_journal();
+	poke(changed ? FIRST + 10 : FIRST - 10, SITE, "k", "x");
+	end_journal();
+	options.aux_type = AUXTRACE_INTEL_PT;
+	options.aux_info[0] = intel_pt_traces[trace].pmu_type;
+	options.aux_info[4] = intel_pt_traces[trace].cap_user_time_zero;
+	options.aux_info[5] = intel_pt_traces[trace].tsc_bit;
+	options.config = intel_pt_traces[trace].config;
+	end_recording(start_recording(options));
+	assert_ok(merge_files("in", "out"));
+	reading_open(&in, "in");
+	reading_open(&out, "out");
+	assert_preserved(&in, &out);
+	ck_assert_int_eq(out.items.count == in.items.count, trace && changed);
+	reading_close(&in);
+	reading_close(&out);
+}
+END_TEST
+
 static void assert_refused(const char *text)
 {
 	glob_t found;
@@ -462,6 +499,8 @@ UNIT_SUITE(merge_cases)
 	tcase_add_loop_test(tests, times_follow_a_drifting_clock, 0, 2);
 	tcase_add_test(tests, a_loss_reaches_perf_as_a_loss);
 	tcase_add_loop_test(tests, coresight_merges_only_if_nothing_changed, 0, 2);
+	tcase_add_loop_test(tests, timeless_intel_pt_gets_nothing_if_code_changed, 0,
+			    2 * ARRAY_SIZE(intel_pt_traces));
 	tcase_add_test(tests, the_wrong_journal_is_refused);
 	tcase_add_test(tests, a_broken_recording_is_refused);
 }

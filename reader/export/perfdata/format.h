@@ -86,6 +86,15 @@ struct mmap2_tail {
 	u32 prot, flags;
 } PACKED;
 
+/* An AUXTRACE_INFO of Intel PT, as far as every perf writes it and a merge reads it. */
+struct intel_pt_record {
+	struct record header;
+	u32 type, reserved;
+	u64 pmu_type;
+	u64 time_shift, time_mult, time_zero, cap_user_time_zero;
+	u64 tsc_bit; /* in an event's config */
+} PACKED;
+
 struct comm_record {
 	struct record header;
 	u32 pid, tid;

@@ -29,8 +29,12 @@ int layout_add(struct layout *layout, const void *bytes, size_t size, const u8 *
 	if (err)
 		return err;
 	memcpy(&attr, bytes, MIN(size, sizeof(attr)));
-	if (!layout->nr_events++)
+	if (!layout->events.count)
 		layout->first = attr;
+	err = vector_push(&layout->events,
+			  (struct event_config){ attr.type, attr.config, attr.sample_type });
+	if (err)
+		return err;
 	layout->mixed |=
 		!!((attr.sample_type ^ layout->first.sample_type) & (PERF_SAMPLE_IP | TRAILER));
 	layout->overwrite |= attr.write_backward;

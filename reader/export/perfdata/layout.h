@@ -12,8 +12,13 @@ struct event_id {
 	u64 sample_type;
 };
 
+struct event_config {
+	u32 type;
+	u64 config, sample_type;
+};
+
 struct layout {
-	size_t nr_events;
+	VECTOR(struct event_config) events;
 	struct perf_event_attr first; /* the event that a record with id 0 belongs to */
 	bool mixed;		      /* the events differ, so a record's id matters */
 	bool overwrite;		      /* some event kept only its latest records */

@@ -63,7 +63,6 @@ static int gather(struct merge *merge, struct replay *replay, const struct timel
 
 int merge_plan(struct merge *merge, struct replay *replay, const struct timeline *timeline)
 {
-	bool is_coresight = merge->recording && merge->recording->aux_type == AUXTRACE_CORESIGHT;
 	int err;
 
 	/* The first merge had a journal that covered all of it, and so left nothing to add. */
@@ -74,8 +73,15 @@ int merge_plan(struct merge *merge, struct replay *replay, const struct timeline
 		err = blank_recording(&merge->recording, &merge->changes);
 	if (err)
 		return err;
-	if (is_coresight && merge->changes.stretches.count > 1)
-		return MERGE_STRETCHES;
+
+	/* No one state of the code is right for all of the trace, and perf can be given only one.
+	 */
+	if (decodes_after_pokes(merge->recording) && merge->changes.stretches.count > 1) {
+		if (!merge->recording->is_timeless)
+			return MERGE_STRETCHES;
+		merge->is_withheld = true;
+		return additions_init(&merge->additions, merge->recording);
+	}
 	return additions_init(&merge->additions, merge->recording) ?:
 		       add_changes(&merge->additions, &merge->changes);
 }

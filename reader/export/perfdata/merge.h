@@ -21,6 +21,7 @@ struct merge {
 
 	struct changes changes;
 	struct additions additions;
+	bool is_withheld; /* code changed during a timeless trace, so there are no additions */
 };
 
 /* Fails, naming the cause, unless the journal is of that boot and ran all that time. */

@@ -198,7 +198,7 @@ static int survey(struct recording *recording)
 		err = survey_directory(recording);
 	if (err)
 		return err;
-	if (!recording->layout.nr_events)
+	if (!recording->layout.events.count)
 		return fail(ENODATA, "%s is unfinished: it describes no event", recording->name);
 	if (!layout_is_timed(&recording->layout))
 		return fail(
@@ -278,6 +278,7 @@ void recording_close(struct recording *recording)
 	if (!recording)
 		return;
 	fclose(recording->file);
+	free(recording->layout.events.items);
 	free(recording->layout.ids.items);
 	free(recording->modules.items);
 	free(recording->rounds.items);

@@ -62,9 +62,10 @@ struct recording {
 	struct layout layout;
 	struct origin origin;
 
-	u64 first, last; /* times, on its own clock; 0 if no record has one */
-	u64 preamble;	 /* the offset by which perf has described the kernel */
-	u32 aux_type;	 /* of its hardware trace, or 0 */
+	u64 first, last;  /* times, on its own clock; 0 if no record has one */
+	u64 preamble;	  /* the offset by which perf has described the kernel */
+	u32 aux_type;	  /* of its hardware trace, or 0 */
+	bool is_timeless; /* that is Intel PT, and perf cannot tell when any of it ran */
 	bool is_merged;
 	struct kernel_map kernel;
 	VECTOR(struct kernel_map) modules;
@@ -75,6 +76,12 @@ struct recording {
 	VECTOR(u32) programs;	 /* the ids of the BPF programs whose code perf saved */
 	u8 named[TID_LIMIT / 8]; /* the tasks that perf has a name for */
 };
+
+/* Whether perf applies all of the recording's pokes before it decodes any of its trace. */
+static inline bool decodes_after_pokes(const struct recording *recording)
+{
+	return recording->aux_type == AUXTRACE_CORESIGHT || recording->is_timeless;
+}
 
 /* @path is a file, a directory or a FIFO, or "-" for the standard input. */
 int recording_open(struct recording **recording, const char *path);

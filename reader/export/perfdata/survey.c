@@ -226,6 +226,33 @@ static int see_round(struct recording *recording, const struct walk *walk)
 	return vector_push(&recording->rounds, (struct round){ walk->at.offset, recording->last });
 }
 
+/* As perf's intel_pt_timeless_decoding() decides it. */
+static bool is_timeless(const struct layout *layout, const struct intel_pt_record *info)
+{
+	bool has_tsc = false;
+
+	if (!info->tsc_bit || !info->cap_user_time_zero)
+		return true;
+	vector_for_each(event, &layout->events) {
+		if (!(event->sample_type & PERF_SAMPLE_TIME))
+			return true;
+		if (event->type != info->pmu_type)
+			continue;
+		if (!(event->config & info->tsc_bit))
+			return true;
+		has_tsc = true;
+	}
+	return !has_tsc;
+}
+
+static void see_aux_info(struct recording *recording, const struct record *record)
+{
+	recording->aux_type = load32(record + 1);
+	recording->is_timeless = recording->aux_type == AUXTRACE_INTEL_PT &&
+				 record->size >= sizeof(struct intel_pt_record) &&
+				 is_timeless(&recording->layout, (const void *)record);
+}
+
 static const u16 least_size[] = {
 	[PERF_RECORD_MMAP] = sizeof(struct mmap_record),
 	[PERF_RECORD_MMAP2] = sizeof(struct mmap_record) + sizeof(struct mmap2_tail),
@@ -275,7 +302,7 @@ static int see_other(struct recording *recording, const struct walk *walk,
 	case RECORD_FINISHED_ROUND:
 		return see_round(recording, walk);
 	case RECORD_AUXTRACE_INFO:
-		recording->aux_type = load32(record + 1);
+		see_aux_info(recording, record);
 		break;
 	case RECORD_FEATURE:
 		return survey_feature(recording, load64(record + 1),
