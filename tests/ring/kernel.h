@@ -38,9 +38,10 @@ typedef s64 atomic_t, atomic64_t;
 #define atomic_inc_return      atomic64_inc_return
 #define atomic_dec(p)	       atomic64_add(-1, p)
 
+extern __thread bool locked;
 #define DEFINE_RAW_SPINLOCK(name) pthread_mutex_t name = PTHREAD_MUTEX_INITIALIZER
-#define raw_spin_lock		  pthread_mutex_lock
-#define raw_spin_unlock		  pthread_mutex_unlock
+#define raw_spin_lock(lock)	  (pthread_mutex_lock(lock), locked = true)
+#define raw_spin_unlock(lock)	  (locked = false, pthread_mutex_unlock(lock))
 #define raw_spin_lock_irq	  pthread_mutex_lock
 #define raw_spin_unlock_irq	  pthread_mutex_unlock
 

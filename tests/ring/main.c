@@ -17,7 +17,7 @@
 #define RECORDS	     40000 /* from each CPU */
 #define BODY_MAX     3000
 #define READERS	     3
-#define DAWDLE_EVERY 8192
+#define DAWDLE_EVERY 16
 
 #define check(condition)                                                               \
 	do {                                                                           \
@@ -43,6 +43,7 @@ struct reader {
 };
 
 __thread unsigned int this_cpu;
+__thread bool locked;
 static struct reader readers[READERS];
 static u64 seed, last_seq;
 static bool finished;
@@ -64,8 +65,8 @@ u64 local_clock(void)
 {
 	static __thread u64 calls;
 
-	if (++calls % DAWDLE_EVERY == 0)
-		usleep(25000);
+	if (!this_cpu && !locked && ++calls % DAWDLE_EVERY == 0)
+		usleep(5000);
 	return 1;
 }
 
