@@ -54,7 +54,7 @@ static int add_string(string_table *table, const char *string, u32 *offset)
 
 static bool owns(const struct region *region, u64 page)
 {
-	return (region->kind == TEXTPOKE_KIND_KERNEL || is_module(region)) &&
+	return (region->kind == REGION_KERNEL || is_module(region)) &&
 	       region->addr + region->size > page;
 }
 
@@ -117,11 +117,11 @@ static void name_run(const struct image *image, const struct run *run, char name
 
 	if (image->identity->stext - run->addr < run->size)
 		snprintf(name, PLACE_MAX, ".text");
-	else if (!owner || owner->kind == TEXTPOKE_KIND_KERNEL || owner->addr < run->addr)
+	else if (!owner || owner->kind == REGION_KERNEL || owner->addr < run->addr)
 		snprintf(name, PLACE_MAX, ".text.%" PRIx64, run->addr);
 	else
 		snprintf(name, PLACE_MAX, "%s.text.%s",
-			 owner->kind == TEXTPOKE_KIND_MODULE_INIT ? ".init" : "", owner->name);
+			 owner->kind == REGION_MODULE_INIT ? ".init" : "", owner->name);
 }
 
 static int add_code(struct image *image, const struct run *run)

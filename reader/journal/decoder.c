@@ -172,7 +172,7 @@ static void get_region(const struct decoder *decoder, struct input *body, struct
 	region->addr = decoder->stext + unzigzag(get_number(body));
 	region->size = get_number(body);
 	kind = get_number(body);
-	region->kind = kind < TEXTPOKE_KINDS ? kind : TEXTPOKE_KIND_POOL;
+	region->kind = kind < REGION_KINDS ? kind : REGION_POOL;
 	region->id = get_number(body);
 	region->name = get_name(decoder, body) ?: "";
 	if (region->addr + region->size < region->addr)

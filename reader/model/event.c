@@ -39,19 +39,19 @@ const char *action_name(enum textpoke_action action)
 	return NAME_IN(names, action);
 }
 
-const char *kind_name(enum textpoke_kind kind)
+const char *kind_name(enum region_kind kind)
 {
 	static const char *const names[] = {
-		[TEXTPOKE_KIND_POOL] = "pool",
-		[TEXTPOKE_KIND_KERNEL] = "kernel",
-		[TEXTPOKE_KIND_MODULE] = "module",
-		[TEXTPOKE_KIND_MODULE_INIT] = "module_init",
-		[TEXTPOKE_KIND_TRAMPOLINE] = "trampoline",
-		[TEXTPOKE_KIND_INSN_SLOT] = "insn_slot",
-		[TEXTPOKE_KIND_OPTINSN_SLOT] = "optinsn_slot",
-		[TEXTPOKE_KIND_BPF_JIT] = "bpf_jit",
-		[TEXTPOKE_KIND_BPF_PROG] = "bpf_prog",
-		[TEXTPOKE_KIND_BPF_IMAGE] = "bpf_image",
+		[REGION_POOL] = "pool",
+		[REGION_KERNEL] = "kernel",
+		[REGION_MODULE] = "module",
+		[REGION_MODULE_INIT] = "module_init",
+		[REGION_TRAMPOLINE] = "trampoline",
+		[REGION_INSN_SLOT] = "insn_slot",
+		[REGION_OPTINSN_SLOT] = "optinsn_slot",
+		[REGION_BPF_JIT] = "bpf_jit",
+		[REGION_BPF_PROG] = "bpf_prog",
+		[REGION_BPF_IMAGE] = "bpf_image",
 	};
 
 	return NAME_IN(names, kind);

@@ -41,16 +41,31 @@ struct poke {
 	const u8 *new;
 };
 
+/* Regions nest.  Of two that cover the same bytes, the kind listed first is the outer. */
+enum region_kind {
+	REGION_POOL, /* executable pages from which others are carved */
+	REGION_KERNEL,
+	REGION_MODULE,
+	REGION_MODULE_INIT,
+	REGION_TRAMPOLINE, /* of ftrace */
+	REGION_INSN_SLOT,
+	REGION_OPTINSN_SLOT,
+	REGION_BPF_JIT,	  /* a binary: header, code and padding */
+	REGION_BPF_PROG,  /* the code alone, once it has a name */
+	REGION_BPF_IMAGE, /* a trampoline or a dispatcher */
+	REGION_KINDS
+};
+
 struct region {
 	u64 addr, size;
-	enum textpoke_kind kind;
+	enum region_kind kind;
 	u32 id;		  /* of a BPF program, or 0 */
 	const char *name; /* a module's text and its init text both bear its name */
 };
 
 static inline bool is_module(const struct region *region)
 {
-	return region->kind == TEXTPOKE_KIND_MODULE || region->kind == TEXTPOKE_KIND_MODULE_INIT;
+	return region->kind == REGION_MODULE || region->kind == REGION_MODULE_INIT;
 }
 
 struct symbol {
@@ -122,7 +137,7 @@ struct source {
 
 const char *mechanism_name(enum textpoke_mechanism mechanism);
 const char *action_name(enum textpoke_action action); /* "" for none */
-const char *kind_name(enum textpoke_kind kind);
+const char *kind_name(enum region_kind kind);
 const char *reason_name(u32 reason);
 
 /* Sites and regions, as "changes kept" and "changes lost" count them. */

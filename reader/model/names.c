@@ -9,8 +9,7 @@
 
 static bool holds_symbols(const struct region *region)
 {
-	return region->kind == TEXTPOKE_KIND_KERNEL || region->kind == TEXTPOKE_KIND_POOL ||
-	       is_module(region);
+	return region->kind == REGION_KERNEL || region->kind == REGION_POOL || is_module(region);
 }
 
 static struct definition define_region(const struct region *region)
@@ -38,7 +37,7 @@ static bool symbol_in_region(const struct state *state, const struct region *reg
 
 	if (!holds_symbols(region))
 		return false;
-	if (region->kind == TEXTPOKE_KIND_KERNEL)
+	if (region->kind == REGION_KERNEL)
 		module = "";
 	if (!symbols_before(state->symbols, module, addr, symbol) || symbol->addr < region->addr)
 		return false;
@@ -115,8 +114,7 @@ static bool wraps_next(const struct region *region)
 {
 	const struct region *next = regions_next(region);
 
-	return region->kind == TEXTPOKE_KIND_BPF_JIT && next &&
-	       next->addr - region->addr < region->size;
+	return region->kind == REGION_BPF_JIT && next && next->addr - region->addr < region->size;
 }
 
 int state_each_definition(const struct state *state, definition_sink *sink, void *context)

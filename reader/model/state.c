@@ -87,7 +87,7 @@ static int apply_pokes_no_vmlinux(struct state *state, const struct poke *poke, 
 		const struct region *region =
 			poke->old ? NULL : regions_find(state->regions, poke->addr);
 
-		if (!region || region->kind != TEXTPOKE_KIND_KERNEL)
+		if (!region || region->kind != REGION_KERNEL)
 			err = memory_write(state->memory, poke->addr, poke->new, poke->len);
 	}
 	return err;
@@ -111,7 +111,7 @@ static void forget_bare_pages(struct state *state, const struct region *gone)
 static bool has_namesake(const struct state *state, const struct region *text)
 {
 	regions_for_each(region, state->regions)
-		if (region != text && region->kind == TEXTPOKE_KIND_MODULE &&
+		if (region != text && region->kind == REGION_MODULE &&
 		    !strcmp(region->name, text->name))
 			return true;
 	return false;
@@ -126,8 +126,7 @@ static void delete_region(struct state *state, const struct region *region)
 		return;
 	if (state->symbols) {
 		symbols_drop_range(state->symbols, gone.addr, gone.size);
-		if (gone.kind == TEXTPOKE_KIND_MODULE && *known->name &&
-		    !has_namesake(state, known))
+		if (gone.kind == REGION_MODULE && *known->name && !has_namesake(state, known))
 			symbols_drop_module(state->symbols, known->name);
 	}
 	regions_del(state->regions, &gone);

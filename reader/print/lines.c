@@ -30,7 +30,7 @@ static void put_tally(struct text *text, size_t start, const struct region_tally
 	put_comma(text, start);
 	put(text, verb);
 	put_name(text, *region->name ? region->name : kind_name(region->kind));
-	if (region->kind == TEXTPOKE_KIND_MODULE_INIT)
+	if (region->kind == REGION_MODULE_INIT)
 		put(text, "'s init text");
 	if (tally->count > 1) {
 		put(text, " and ");

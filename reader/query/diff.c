@@ -148,7 +148,7 @@ static int find_vacated(struct diff *diff)
 /* Returns 1 for what a slot or a program that came and went has left behind in its pool. */
 static int is_leftover(struct diff *diff, u64 addr)
 {
-	if (regions_find(diff->after->regions, addr)->kind != TEXTPOKE_KIND_POOL)
+	if (regions_find(diff->after->regions, addr)->kind != REGION_POOL)
 		return 0;
 	if (!diff->vacated) {
 		int err = find_vacated(diff);

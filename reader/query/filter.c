@@ -168,7 +168,7 @@ static bool modules_match(const struct filter *filter, const char *module,
 {
 	if (module)
 		return any_matches(&filter->modules, module);
-	if (region && region->kind == TEXTPOKE_KIND_KERNEL)
+	if (region && region->kind == REGION_KERNEL)
 		return any_matches(&filter->modules, "kernel") ||
 		       any_matches(&filter->modules, "vmlinux");
 	return !filter->modules.count;

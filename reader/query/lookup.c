@@ -192,7 +192,7 @@ static int find_address(const struct state *state, u64 addr, struct subject *sub
 	if (!region || !state_definition_at(state, addr, function))
 		return fail(EFAULT, "there is no code at 0x%" PRIx64 " at that time", addr);
 	subject->addr = addr;
-	if (function->addr == region->addr && region->kind == TEXTPOKE_KIND_POOL) {
+	if (function->addr == region->addr && region->kind == REGION_POOL) {
 		function->size = MIN(function->addr + function->size - addr, UNNAMED_WINDOW);
 		function->addr = addr;
 	}

@@ -132,11 +132,11 @@ static int learn(struct operation *operation, const struct event *event)
 }
 
 /* Containers say less than what they hold. */
-static int interest(enum textpoke_kind kind)
+static int interest(enum region_kind kind)
 {
-	if (kind == TEXTPOKE_KIND_POOL)
+	if (kind == REGION_POOL)
 		return 0;
-	return kind == TEXTPOKE_KIND_BPF_JIT || kind == TEXTPOKE_KIND_MODULE_INIT ? 1 : 2;
+	return kind == REGION_BPF_JIT || kind == REGION_MODULE_INIT ? 1 : 2;
 }
 
 static int count_region(struct operation *operation, const struct event *event)

@@ -160,26 +160,26 @@ static enum textpoke_mechanism maker_of(const struct region *region, const char 
 
 	*cause = NULL;
 	switch (region->kind) {
-	case TEXTPOKE_KIND_MODULE:
-	case TEXTPOKE_KIND_MODULE_INIT:
+	case REGION_MODULE:
+	case REGION_MODULE_INIT:
 		*cause = region->name;
 		return TEXTPOKE_MODULE;
-	case TEXTPOKE_KIND_TRAMPOLINE:
+	case REGION_TRAMPOLINE:
 		*cause = dash ? dash + 1 : NULL;
 		return TEXTPOKE_FTRACE;
-	case TEXTPOKE_KIND_INSN_SLOT:
-	case TEXTPOKE_KIND_OPTINSN_SLOT:
+	case REGION_INSN_SLOT:
+	case REGION_OPTINSN_SLOT:
 		*cause = dash ? dash + 1 : NULL;
 		return TEXTPOKE_KPROBE;
-	case TEXTPOKE_KIND_BPF_PROG:
+	case REGION_BPF_PROG:
 		*cause = region->name;
 		if (strlen(*cause) > strlen(BPF_TAG_PREFIX))
 			*cause += strlen(BPF_TAG_PREFIX);
 		return TEXTPOKE_BPF;
-	case TEXTPOKE_KIND_BPF_IMAGE:
+	case REGION_BPF_IMAGE:
 		*cause = region->name;
 		return TEXTPOKE_BPF;
-	case TEXTPOKE_KIND_BPF_JIT:
+	case REGION_BPF_JIT:
 		return TEXTPOKE_BPF;
 	default:
 		return TEXTPOKE_OTHER;
@@ -243,7 +243,7 @@ static bool continues(const struct step *step, const struct event *event)
 	if (step->mechanism != event->mechanism || step->action != event->action)
 		return false;
 	/* A program is named after it is compiled, and more fully. */
-	if (event->type == EVENT_REGION_ADD && event->region.kind == TEXTPOKE_KIND_BPF_PROG)
+	if (event->type == EVENT_REGION_ADD && event->region.kind == REGION_BPF_PROG)
 		return true;
 	return !strncmp(step->cause, event->cause ?: "", sizeof(step->cause) - 1);
 }

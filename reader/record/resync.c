@@ -18,9 +18,8 @@ static bool has_region(const struct state *state, const struct region *region)
 {
 	const struct region *same = regions_get(state->regions, region);
 
-	return same &&
-	       (same->kind == TEXTPOKE_KIND_POOL || same->kind == TEXTPOKE_KIND_TRAMPOLINE ||
-		!strcmp(same->name, region->name));
+	return same && (same->kind == REGION_POOL || same->kind == REGION_TRAMPOLINE ||
+			!strcmp(same->name, region->name));
 }
 
 static bool is_unchanged(const struct resync *resync, const struct region *region)
@@ -41,9 +40,8 @@ static bool is_unchanged(const struct resync *resync, const struct region *regio
 /* The kernel cannot be asked about these. */
 static bool is_known_only_when_made(const struct region *region)
 {
-	return region->kind == TEXTPOKE_KIND_INSN_SLOT ||
-	       region->kind == TEXTPOKE_KIND_OPTINSN_SLOT ||
-	       region->kind == TEXTPOKE_KIND_BPF_JIT || region->kind == TEXTPOKE_KIND_BPF_IMAGE;
+	return region->kind == REGION_INSN_SLOT || region->kind == REGION_OPTINSN_SLOT ||
+	       region->kind == REGION_BPF_JIT || region->kind == REGION_BPF_IMAGE;
 }
 
 static int keep_name(struct resync *resync, const struct region *region)
@@ -55,7 +53,7 @@ static int keep_name(struct resync *resync, const struct region *region)
 		return 0;
 	if (guess && guess->addr == region->addr &&
 	    (guess->kind == region->kind ||
-	     (guess->kind == TEXTPOKE_KIND_POOL && guess->size == region->size)))
+	     (guess->kind == REGION_POOL && guess->size == region->size)))
 		regions_del(resync->kernel->regions, guess);
 	return regions_add(resync->kernel->regions, region);
 }
@@ -108,7 +106,7 @@ static int add_regions(struct resync *resync)
 		if (has_region(&resync->rebuilt, region))
 			continue;
 		err = send_region(resync, EVENT_REGION_ADD, region);
-		if (!err && region->kind == TEXTPOKE_KIND_MODULE)
+		if (!err && region->kind == REGION_MODULE)
 			err = state_describe_symbols(resync->kernel, region->name, &resync->model,
 						     resync->sink, resync->context);
 	}

@@ -7,6 +7,7 @@
 #include "model/blank.h"
 #include "model/names.h"
 #include "record/survey.h"
+#include "target/abi.h"
 #include "target/kallsyms.h"
 #include "target/kcore.h"
 #include "target/programs.h"
@@ -26,7 +27,7 @@ struct survey {
 	size_t nr_symbols, names_used;
 };
 
-static int add_region(struct survey *survey, enum textpoke_kind kind, u64 addr, u64 size,
+static int add_region(struct survey *survey, enum region_kind kind, u64 addr, u64 size,
 		      const char *name)
 {
 	struct region region = { .addr = addr, .size = size, .kind = kind, .name = name };
@@ -49,8 +50,7 @@ static int add_trampoline(struct survey *survey, u64 addr)
 	if (ops && !kcore_read(survey->kcore, ops, &callback, sizeof(callback)) &&
 	    state_locate(survey->state, callback, &place) && !place.offset)
 		snprintf(name, sizeof(name), TRAMPOLINE_NAME "-%s", place.name);
-	return add_region(survey, TEXTPOKE_KIND_TRAMPOLINE, addr, survey->identity->page_size,
-			  name);
+	return add_region(survey, REGION_TRAMPOLINE, addr, survey->identity->page_size, name);
 }
 
 /* kallsyms gives no size.  A dispatcher has a page; a trampoline ends with its code. */
@@ -71,9 +71,7 @@ static int add_bpf_image(struct survey *survey, const struct symbol *symbol)
 		    owner || is_blank(chunk, sizeof(chunk)))
 			break;
 	}
-	return size ? add_region(survey, TEXTPOKE_KIND_BPF_IMAGE, symbol->addr, size,
-				 symbol->name) :
-		      0;
+	return size ? add_region(survey, REGION_BPF_IMAGE, symbol->addr, size, symbol->name) : 0;
 }
 
 static int flush_symbols(struct survey *survey)
@@ -115,8 +113,8 @@ static int take_symbol(const struct symbol *symbol, const char *module, void *co
 	if (!strcmp(module, "__builtin__ftrace"))
 		return flush_symbols(survey) ?: add_trampoline(survey, symbol->addr);
 	if (!strcmp(module, "__builtin__kprobes"))
-		return add_region(survey, TEXTPOKE_KIND_POOL, symbol->addr,
-				  survey->identity->page_size, symbol->name);
+		return add_region(survey, REGION_POOL, symbol->addr, survey->identity->page_size,
+				  symbol->name);
 	if (!strcmp(module, "bpf"))
 		return strncmp(symbol->name, "bpf_prog_", 9) ? add_bpf_image(survey, symbol) : 0;
 	return is_useful_symbol(symbol) ? add_symbol(survey, symbol, module) : 0;
@@ -127,6 +125,7 @@ static int add_range(struct survey *survey, const struct textpoke_range *range)
 	const struct textpoke_region *found = &range->region;
 	const struct region *known = regions_find(survey->state->regions, found->addr);
 	const char *name = range->name;
+	struct region region;
 
 	if (found->kind == TEXTPOKE_KIND_KERNEL)
 		name = "kernel";
@@ -134,7 +133,9 @@ static int add_range(struct survey *survey, const struct textpoke_range *range)
 		name = POOL_NAME;
 	if (known && known->addr == found->addr && known->size == found->size)
 		return 0;
-	return add_region(survey, found->kind, found->addr, found->size, name);
+	if (!abi_region(found, &region))
+		return 0;
+	return add_region(survey, region.kind, found->addr, found->size, name);
 }
 
 /* Pools come last, as they are only what has no better name. */
@@ -143,8 +144,7 @@ static int add_names(struct survey *survey, const struct ranges *ranges)
 	int err = 0;
 
 	for (size_t i = 0; !err && i < ranges->count; i++)
-		if (ranges->items[i].region.kind != TEXTPOKE_KIND_POOL &&
-		    ranges->items[i].region.kind < TEXTPOKE_KIND_HOOK)
+		if (ranges->items[i].region.kind != TEXTPOKE_KIND_POOL)
 			err = add_range(survey, &ranges->items[i]);
 	err = err ?: programs_list(survey->state->regions);
 	err = err ?: kallsyms_each(take_symbol, survey);

@@ -6,6 +6,7 @@
 #include "model/names.h"
 #include "record/attribute.h"
 #include "record/translate.h"
+#include "target/abi.h"
 #include "target/kallsyms.h"
 
 #define REGION_NAME_MAX (PLACE_MAX + 32)
@@ -170,8 +171,8 @@ static bool is_displaced(const struct region *region, const struct textpoke_reco
 {
 	const struct textpoke_region *range = (const void *)(record + 1);
 
-	if (region->kind != TEXTPOKE_KIND_POOL)
-		return region->kind != TEXTPOKE_KIND_KERNEL;
+	if (region->kind != REGION_POOL)
+		return region->kind != REGION_KERNEL;
 	if (region->addr + region->size > range->addr + range->size)
 		return false;
 	if (record->type == TEXTPOKE_REGION_DEL)
@@ -242,8 +243,8 @@ static int take_region(struct translator *translator, const struct state *state,
 		return 0;
 	name_region(translator, state, record);
 	event->type = EVENT_REGION_ADD;
-	event->region = (struct region){ range->addr, range->size, range->kind, range->id,
-					 translator->name };
+	abi_region(range, &event->region);
+	event->region.name = translator->name;
 	return 1;
 }
 

@@ -96,8 +96,7 @@ static bool is_our_leaving(const struct verifier *verifier, const struct ranges 
 		    finding->addr + finding->len <= site->addr + site->size)
 			return true;
 	}
-	return region && region->kind == TEXTPOKE_KIND_TRAMPOLINE &&
-	       repeats_every(1, page, MEMORY_PAGE);
+	return region && region->kind == REGION_TRAMPOLINE && repeats_every(1, page, MEMORY_PAGE);
 }
 
 /* Unknown pages that follow each other make one finding. */

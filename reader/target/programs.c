@@ -77,8 +77,8 @@ static int add_functions(struct regions *regions, const struct program *program)
 	for (u32 i = 0; !err && i < MIN(program->info.nr_jited_ksyms, MAX_FUNCTIONS); i++) {
 		const char *function = function_name(program, btf, i);
 		char name[256];
-		struct region region = { program->addrs[i], program->sizes[i],
-					 TEXTPOKE_KIND_BPF_PROG, program->info.id, name };
+		struct region region = { program->addrs[i], program->sizes[i], REGION_BPF_PROG,
+					 program->info.id, name };
 		u64 tag;
 
 		memcpy(&tag, program->tags[i], sizeof(tag));

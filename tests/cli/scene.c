@@ -67,7 +67,7 @@ static void send_poke(u64 addr, u32 len, const void *old, const void *new)
 	event.pokes.items = NULL;
 }
 
-static void send_region(enum event_type type, u64 addr, u64 size, enum textpoke_kind kind,
+static void send_region(enum event_type type, u64 addr, u64 size, enum region_kind kind,
 			const char *name)
 {
 	event.region = (struct region){ addr, size, kind, 0, name };
@@ -104,8 +104,8 @@ static void send_baseline(void)
 	event.clocks.perf = SYNTH_START;
 	event.clocks.realtime = SYNTH_BOOT_TIME + SYNTH_START;
 	send(EVENT_CLOCK);
-	send_region(EVENT_REGION_ADD, TEXT, sizeof(page), TEXTPOKE_KIND_KERNEL, "kernel");
-	send_region(EVENT_REGION_ADD, SLOT, sizeof(page), TEXTPOKE_KIND_POOL, "");
+	send_region(EVENT_REGION_ADD, TEXT, sizeof(page), REGION_KERNEL, "kernel");
+	send_region(EVENT_REGION_ADD, SLOT, sizeof(page), REGION_POOL, "");
 	send_symbols("", symbols, ARRAY_SIZE(symbols));
 	memset(page, 0xcc, sizeof(page));
 	send_poke(SLOT, sizeof(page), NULL, page);
@@ -137,7 +137,7 @@ static void probe(void)
 	static const char cause[] = "vfs_read+0x5", slot[] = "optinsn-vfs_read+0x5";
 
 	act(105, 4, TEXTPOKE_KPROBE, cause, TEXTPOKE_PREPARED, perf);
-	send_region(EVENT_REGION_ADD, SLOT, 3, TEXTPOKE_KIND_OPTINSN_SLOT, slot);
+	send_region(EVENT_REGION_ADD, SLOT, 3, REGION_OPTINSN_SLOT, slot);
 	send_poke(SLOT, 3, NULL, "\x41\x57\xc3");
 	event.action = TEXTPOKE_ARMED;
 	patch(TEXT + 5, "\x41", "\xcc");
@@ -148,7 +148,7 @@ static void probe(void)
 	patch(TEXT + 6, "\xf6\xff\x00\x3f", "\x57\x48\x83\xec");
 	act(108, 7, TEXTPOKE_KPROBE, cause, TEXTPOKE_DISARMED, perf);
 	patch(TEXT + 5, "\xcc", "\x41");
-	send_region(EVENT_REGION_DEL, SLOT, 3, TEXTPOKE_KIND_OPTINSN_SLOT, slot);
+	send_region(EVENT_REGION_DEL, SLOT, 3, REGION_OPTINSN_SLOT, slot);
 }
 
 static void load(u64 second, u64 op, const char *module, const char *function)
@@ -160,7 +160,7 @@ static void load(u64 second, u64 op, const char *module, const char *function)
 	memset(code, 0xcc, sizeof(code));
 	memcpy(code, NOP5 "\xc3\xc3", sizeof(NOP5) + 1);
 	act(second, op, TEXTPOKE_MODULE, module, TEXTPOKE_LOADED, modprobe);
-	send_region(EVENT_REGION_ADD, MODULE, sizeof(code), TEXTPOKE_KIND_MODULE, module);
+	send_region(EVENT_REGION_ADD, MODULE, sizeof(code), REGION_MODULE, module);
 	send_symbols(module, symbols, ARRAY_SIZE(symbols));
 	send_poke(MODULE, POKE_MAX, NULL, code);
 	send_poke(MODULE + POKE_MAX, POKE_MAX, NULL, code + POKE_MAX);
@@ -172,7 +172,7 @@ static void reuse_module_memory(void)
 	act(110, 9, TEXTPOKE_STATIC_CALL, NULL, TEXTPOKE_NO_ACTION, sysctl);
 	patch(MODULE, NOP5, "\xe9\x01\x00\x00\x00");
 	act(111, 10, TEXTPOKE_MODULE, "snd_pcm", TEXTPOKE_FREED, modprobe);
-	send_region(EVENT_REGION_DEL, MODULE, 2UL * POKE_MAX, TEXTPOKE_KIND_MODULE, "snd_pcm");
+	send_region(EVENT_REGION_DEL, MODULE, 2UL * POKE_MAX, REGION_MODULE, "snd_pcm");
 	load(112, 11, "xfs", "xfs_iget");
 }
 

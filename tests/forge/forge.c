@@ -265,8 +265,7 @@ void forge_poke(struct forge *forge, u64 time, const struct poke *poke)
 
 void forge_ksymbol(struct forge *forge, u64 time, const struct region *region, bool unregisters)
 {
-	bool is_bpf =
-		region->kind == TEXTPOKE_KIND_BPF_PROG || region->kind == TEXTPOKE_KIND_BPF_IMAGE;
+	bool is_bpf = region->kind == REGION_BPF_PROG || region->kind == REGION_BPF_IMAGE;
 
 	ADD(forge, u64, region->addr);
 	ADD(forge, u32, region->size);

@@ -27,8 +27,7 @@ static const struct option long_options[] = {
 
 static void add_assorted(struct forge *forge, u64 time)
 {
-	struct region program = { SYNTH_MODULES + 0x1000, 64, TEXTPOKE_KIND_BPF_PROG, 1,
-				  "bpf_prog_1" };
+	struct region program = { SYNTH_MODULES + 0x1000, 64, REGION_BPF_PROG, 1, "bpf_prog_1" };
 	const u8 *bytes = (const u8 *)"some code";
 
 	forge_module(forge, SYNTH_MODULES, 0x2000, "module");

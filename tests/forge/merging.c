@@ -60,7 +60,7 @@ static void assert_view(const struct view *view, const struct state *state)
 		const struct region *next = regions_next(region);
 		const u8 *page = NULL;
 
-		if (region->kind == TEXTPOKE_KIND_POOL ||
+		if (region->kind == REGION_POOL ||
 		    (next && next->addr < region->addr + region->size))
 			continue;
 		for (u64 addr = region->addr; addr < region->addr + region->size; addr++) {
@@ -71,7 +71,7 @@ static void assert_view(const struct view *view, const struct state *state)
 			       region->name, addr - region->addr, view_byte(view, addr),
 			       page[addr % MEMORY_PAGE]);
 		}
-		if (region->kind != TEXTPOKE_KIND_KERNEL) {
+		if (region->kind != REGION_KERNEL) {
 			assert_name(view, state, region->addr);
 			assert_name(view, state, region->addr + region->size / 2);
 		}

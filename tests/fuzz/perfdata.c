@@ -26,9 +26,8 @@ static const struct poke pokes[] = {
 };
 static const struct symbol function = { OOL + 0x40, "function", 't' };
 
-#define REGION(type_, addr, kind)     \
-	.type = EVENT_REGION_##type_, \
-	.region = { addr, sizeof(code), TEXTPOKE_KIND_##kind, 0, "name" }
+#define REGION(type_, addr, kind) \
+	.type = EVENT_REGION_##type_, .region = { addr, sizeof(code), REGION_##kind, 0, "name" }
 #define POKE(i) .type = EVENT_POKES, .pokes = { 1, &pokes[i] }
 
 static const struct event history[] = {

@@ -209,8 +209,8 @@ static void turn_module(struct synth *synth)
 	code_make(&code, SYNTH_MODULES + slot * MODULE_SPACING,
 		  10 + random_below(&synth->seed, 150), "mod_", synth->options->arm64,
 		  &synth->seed);
-	module->region = (struct region){ code.addr, code.bytes.count, TEXTPOKE_KIND_MODULE, 0,
-					  module->name };
+	module->region =
+		(struct region){ code.addr, code.bytes.count, REGION_MODULE, 0, module->name };
 	begin(synth, TEXTPOKE_MODULE, TEXTPOKE_LOADED, module->name);
 	send_region(synth, EVENT_REGION_ADD, &module->region);
 	send_code(synth, &code, module->name);
@@ -229,7 +229,7 @@ static void turn_program(struct synth *synth)
 	snprintf(program->name, sizeof(program->name), "bpf_prog_%" PRIu64, id);
 	code_make(&code, POOL + slot * PROGRAM_MAX, 2, "bpf_", synth->options->arm64, &synth->seed);
 	program->region = (struct region){ code.addr, code.symbols.items[1].addr - code.addr,
-					   TEXTPOKE_KIND_BPF_PROG, id, program->name };
+					   REGION_BPF_PROG, id, program->name };
 	begin(synth, TEXTPOKE_BPF, TEXTPOKE_LOADED, program->name);
 	send_region(synth, EVENT_REGION_ADD, &program->region);
 	send_bytes(synth, code.addr, code.bytes.items, program->region.size);
@@ -274,11 +274,11 @@ static void send_baseline(struct synth *synth)
 
 	synth->event = (struct event){ .baseline = true, .seq = 1000, .time = SYNTH_START };
 	send_clocks(synth);
+	send_region(
+		synth, EVENT_REGION_ADD,
+		&(struct region){ SYNTH_TEXT, kernel->bytes.count, REGION_KERNEL, 0, "kernel" });
 	send_region(synth, EVENT_REGION_ADD,
-		    &(struct region){ SYNTH_TEXT, kernel->bytes.count, TEXTPOKE_KIND_KERNEL, 0,
-				      "kernel" });
-	send_region(synth, EVENT_REGION_ADD,
-		    &(struct region){ POOL, sizeof(empty), TEXTPOKE_KIND_POOL, 0, "" });
+		    &(struct region){ POOL, sizeof(empty), REGION_POOL, 0, "" });
 	send_code(synth, kernel, "");
 	send_bytes(synth, POOL, empty, sizeof(empty));
 	synth->event.baseline = false;

@@ -14,7 +14,7 @@ static struct text text;
 static void set_up(void)
 {
 	struct event event = { .type = EVENT_REGION_ADD,
-			       .region = { TEXT, 0x2000, TEXTPOKE_KIND_KERNEL, 0, "kernel" } };
+			       .region = { TEXT, 0x2000, REGION_KERNEL, 0, "kernel" } };
 	const struct symbol symbols[] = { { TEXT, "f", 'T' }, { TEXT + 0x1000, "g", 'T' } };
 
 	assert_ok(state_init(&state, STATE_MEMORY | STATE_SYMBOLS));

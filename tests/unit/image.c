@@ -40,7 +40,7 @@ static void model_apply(const struct event *event)
 		for (size_t page = at / PAGE; page <= (at + poke->len - 1) / PAGE; page++)
 			model.used[page] = true;
 	}
-	if (event->type == EVENT_REGION_DEL && region->kind == TEXTPOKE_KIND_MODULE) {
+	if (event->type == EVENT_REGION_DEL && region->kind == REGION_MODULE) {
 		memset(&model.used[model_offset(region->addr) / PAGE], 0, region->size / PAGE);
 		nr_freed++;
 	}

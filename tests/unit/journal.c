@@ -114,7 +114,7 @@ static void put_any_event(bool baseline)
 	if (event.type == EVENT_SYMBOLS)
 		any_symbols(&event, count);
 	if (event.type == EVENT_REGION_ADD || event.type == EVENT_REGION_DEL) {
-		event.region.kind = random_below(&seed, TEXTPOKE_KINDS);
+		event.region.kind = random_below(&seed, REGION_KINDS);
 		event.region.name = any_name();
 	}
 	put(&event);

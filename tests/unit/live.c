@@ -97,7 +97,7 @@ START_TEST(freeing_ends_inner_regions_first_and_spares_the_pool)
 	ck_assert_str_eq(seen[1].cause, "count");
 	ck_assert_int_eq(seen[1].mechanism, TEXTPOKE_BPF);
 	ck_assert_uint_eq(seen[0].op, seen[1].op);
-	ck_assert_int_eq(regions_find(state.regions, POOL)->kind, TEXTPOKE_KIND_POOL);
+	ck_assert_int_eq(regions_find(state.regions, POOL)->kind, REGION_POOL);
 }
 
 START_TEST(pages_that_return_to_their_pool_end_the_module_in_them)
@@ -117,9 +117,8 @@ START_TEST(a_page_of_slots_does_not_outlast_its_reuse)
 {
 	start();
 	feed_region(TEXTPOKE_REGION_ADD, TEXTPOKE_KIND_POOL, POOL, 1 << 21, "");
-	assert_ok(
-		regions_add(state.regions, &(struct region){ POOL + 4096, 4096, TEXTPOKE_KIND_POOL,
-							     0, "kprobe_insn_page" }));
+	assert_ok(regions_add(state.regions, &(struct region){ POOL + 4096, 4096, REGION_POOL, 0,
+							       "kprobe_insn_page" }));
 	feed_region(TEXTPOKE_REGION_ADD, TEXTPOKE_KIND_MODULE, POOL, 16384, "xfs");
 	ck_assert_str_eq(regions_find(state.regions, POOL + 4096)->name, "xfs");
 	ck_assert_str_eq(regions_find(state.regions, POOL + 16384)->name, "execmem");
@@ -162,8 +161,8 @@ static void invent(struct state *kernel, u64 seed)
 	assert_ok(state_init(kernel, STATE_MEMORY | STATE_SYMBOLS));
 	for (u64 slot = 0; slot < PAGES / 4; slot++) {
 		struct region region = { POOL + slot * 4 * MEMORY_PAGE,
-					 random_below(&seed, 3) * MEMORY_PAGE, TEXTPOKE_KIND_MODULE,
-					 0, names[slot] };
+					 random_below(&seed, 3) * MEMORY_PAGE, REGION_MODULE, 0,
+					 names[slot] };
 		struct symbol symbol = { region.addr, names[slot], 't' };
 
 		if (!region.size)

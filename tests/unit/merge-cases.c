@@ -59,7 +59,7 @@ static void del(u64 ms, const struct region *region)
 }
 
 #define REGION(offset, size, kind, name) \
-	(&(struct region){ OOL + (offset), size, TEXTPOKE_KIND_##kind, 0, name })
+	(&(struct region){ OOL + (offset), size, REGION_##kind, 0, name })
 
 static void start_journal(void)
 {
@@ -67,7 +67,7 @@ static void start_journal(void)
 
 	assert_ok(writer_open(&writer, "journal", &identity));
 	put(EVENT_CLOCK, 0, (struct event){ .clocks = { AT(0), .monotonic = AT(5000) } });
-	add(0, &(struct region){ SYNTH_TEXT, PAGE, TEXTPOKE_KIND_KERNEL, 0, "kernel" }, 'k');
+	add(0, &(struct region){ SYNTH_TEXT, PAGE, REGION_KERNEL, 0, "kernel" }, 'k');
 }
 
 static void end_journal(void)

@@ -32,9 +32,9 @@ static void forge_own_event(struct forge *forge, const struct event *event)
 static void forge_start(struct forge *forge, const struct state *state)
 {
 	regions_for_each(region, state->regions) {
-		if (region->kind == TEXTPOKE_KIND_MODULE)
+		if (region->kind == REGION_MODULE)
 			forge_module(forge, region->addr, region->size, region->name);
-		if (region->kind == TEXTPOKE_KIND_BPF_PROG)
+		if (region->kind == REGION_BPF_PROG)
 			forge_ksymbol(forge, 0, region, false);
 	}
 }

@@ -16,8 +16,8 @@ static struct region key_at(int i)
 {
 	u64 size = SIZES - 1 - i / KINDS % SIZES;
 
-	return (struct region){ i / KINDS / SIZES, size * (size + 1) / 2,
-				TEXTPOKE_KIND_POOL + i % KINDS, 0, "" };
+	return (struct region){ i / KINDS / SIZES, size * (size + 1) / 2, REGION_POOL + i % KINDS,
+				0, "" };
 }
 
 static const struct region *naive_find(u64 addr)

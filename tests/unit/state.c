@@ -20,7 +20,7 @@ static void tear_down(void)
 	state_free(&state);
 }
 
-static void region(enum event_type type, u64 addr, u64 size, enum textpoke_kind kind,
+static void region(enum event_type type, u64 addr, u64 size, enum region_kind kind,
 		   const char *name)
 {
 	struct event event = { .type = type, .region = { addr, size, kind, 0, name } };
@@ -61,25 +61,25 @@ START_TEST(only_fresh_code_makes_a_page_known)
 
 START_TEST(a_page_goes_with_the_last_region_that_touches_it)
 {
-	region(EVENT_REGION_ADD, MODULE, 3 * MEMORY_PAGE, TEXTPOKE_KIND_POOL, "");
-	region(EVENT_REGION_ADD, MODULE + MEMORY_PAGE + 64, 8, TEXTPOKE_KIND_BPF_PROG, "prog");
+	region(EVENT_REGION_ADD, MODULE, 3 * MEMORY_PAGE, REGION_POOL, "");
+	region(EVENT_REGION_ADD, MODULE + MEMORY_PAGE + 64, 8, REGION_BPF_PROG, "prog");
 	poke(MODULE, 3 * MEMORY_PAGE, true);
-	region(EVENT_REGION_DEL, MODULE, 3 * MEMORY_PAGE, TEXTPOKE_KIND_POOL, "");
+	region(EVENT_REGION_DEL, MODULE, 3 * MEMORY_PAGE, REGION_POOL, "");
 	ck_assert_ptr_null(memory_page(state.memory, MODULE));
 	ck_assert_ptr_nonnull(memory_page(state.memory, MODULE + MEMORY_PAGE));
 	ck_assert_ptr_null(memory_page(state.memory, MODULE + 2 * MEMORY_PAGE));
 
 	poke(MODULE + 100, 1, true);
 	ck_assert_uint_eq(memory_page(state.memory, MODULE)[0], 0);
-	region(EVENT_REGION_DEL, MODULE + MEMORY_PAGE + 64, 8, TEXTPOKE_KIND_BPF_PROG, "");
+	region(EVENT_REGION_DEL, MODULE + MEMORY_PAGE + 64, 8, REGION_BPF_PROG, "");
 	ck_assert_ptr_null(memory_page(state.memory, MODULE + MEMORY_PAGE));
 }
 
 START_TEST(the_innermost_region_names_an_address)
 {
-	region(EVENT_REGION_ADD, MODULE + 72, 16, TEXTPOKE_KIND_BPF_PROG, "prog");
-	region(EVENT_REGION_ADD, MODULE, MEMORY_PAGE, TEXTPOKE_KIND_POOL, "");
-	region(EVENT_REGION_ADD, MODULE + 64, 64, TEXTPOKE_KIND_BPF_JIT, "jit");
+	region(EVENT_REGION_ADD, MODULE + 72, 16, REGION_BPF_PROG, "prog");
+	region(EVENT_REGION_ADD, MODULE, MEMORY_PAGE, REGION_POOL, "");
+	region(EVENT_REGION_ADD, MODULE + 64, 64, REGION_BPF_JIT, "jit");
 	assert_name(MODULE + 71, "jit+0x7");
 	assert_name(MODULE + 72, "prog");
 	assert_name(MODULE + 88, "jit+0x18");
@@ -89,7 +89,7 @@ START_TEST(the_innermost_region_names_an_address)
 
 START_TEST(symbols_name_code_and_data)
 {
-	region(EVENT_REGION_ADD, TEXT, MEMORY_PAGE, TEXTPOKE_KIND_KERNEL, "kernel");
+	region(EVENT_REGION_ADD, TEXT, MEMORY_PAGE, REGION_KERNEL, "kernel");
 	symbol("", TEXT + 0x9010, "last", 'b');
 	symbol("", TEXT + 0x9000, "key", 'b');
 	symbol("", TEXT + 16, "vfs_read", 'T');
@@ -105,21 +105,21 @@ START_TEST(symbols_name_code_and_data)
 
 START_TEST(symbols_go_with_their_module)
 {
-	region(EVENT_REGION_ADD, MODULE, 64, TEXTPOKE_KIND_MODULE, "xfs");
-	region(EVENT_REGION_ADD, MODULE + 0x1000, 64, TEXTPOKE_KIND_MODULE_INIT, "xfs");
+	region(EVENT_REGION_ADD, MODULE, 64, REGION_MODULE, "xfs");
+	region(EVENT_REGION_ADD, MODULE + 0x1000, 64, REGION_MODULE_INIT, "xfs");
 	symbol("xfs", MODULE + 0x1000, "xfs_init", 't');
 	symbol("xfs", MODULE, "xfs_read", 't');
 	symbol("xfs", MODULE + 0x2000, "xfs_key", 'b');
-	region(EVENT_REGION_DEL, MODULE + 0x1000, 64, TEXTPOKE_KIND_MODULE_INIT, "");
+	region(EVENT_REGION_DEL, MODULE + 0x1000, 64, REGION_MODULE_INIT, "");
 	assert_name(MODULE + 0x1000, "0xffffffffc0001000");
 
 	/* A second load, which fails. */
-	region(EVENT_REGION_ADD, MODULE + 0x8000, 64, TEXTPOKE_KIND_MODULE, "xfs");
-	region(EVENT_REGION_DEL, MODULE + 0x8000, 64, TEXTPOKE_KIND_MODULE, "");
+	region(EVENT_REGION_ADD, MODULE + 0x8000, 64, REGION_MODULE, "xfs");
+	region(EVENT_REGION_DEL, MODULE + 0x8000, 64, REGION_MODULE, "");
 	assert_name(MODULE + 0x2000, "xfs_key");
 
-	region(EVENT_REGION_DEL, MODULE, 64, TEXTPOKE_KIND_MODULE, "");
-	region(EVENT_REGION_ADD, MODULE, 64, TEXTPOKE_KIND_MODULE, "ext4");
+	region(EVENT_REGION_DEL, MODULE, 64, REGION_MODULE, "");
+	region(EVENT_REGION_ADD, MODULE, 64, REGION_MODULE, "ext4");
 	assert_name(MODULE + 1, "ext4+0x1");
 	assert_name(MODULE + 0x2000, "0xffffffffc0002000");
 }
@@ -128,9 +128,9 @@ START_TEST(lookup_gives_every_candidate_once)
 {
 	definition_vector found = { 0 };
 
-	region(EVENT_REGION_ADD, TEXT, 100, TEXTPOKE_KIND_KERNEL, "kernel");
-	region(EVENT_REGION_ADD, MODULE, 64, TEXTPOKE_KIND_BPF_JIT, "twin");
-	region(EVENT_REGION_ADD, MODULE + 8, 20, TEXTPOKE_KIND_BPF_PROG, "twin");
+	region(EVENT_REGION_ADD, TEXT, 100, REGION_KERNEL, "kernel");
+	region(EVENT_REGION_ADD, MODULE, 64, REGION_BPF_JIT, "twin");
+	region(EVENT_REGION_ADD, MODULE + 8, 20, REGION_BPF_PROG, "twin");
 	for (int told = 0; told < 2; told++) {
 		symbol("", TEXT, "twin", 't');
 		symbol("", TEXT + 32, "twin", 't');

@@ -48,7 +48,7 @@ static void put_mmaps(FILE *file, const struct changes *changes)
 			end = life_end(life);
 	put_mmap(file, stext, end, stext, "%s_stext", KERNEL_MAP_NAME);
 	vector_for_each(life, &changes->lives)
-		if (!life->born && life->region.kind == TEXTPOKE_KIND_MODULE)
+		if (!life->born && life->region.kind == REGION_MODULE)
 			put_mmap(file, life->region.addr, life_end(life), 0, "[%s]",
 				 life->region.name);
 }

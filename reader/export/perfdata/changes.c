@@ -63,7 +63,7 @@ static bool in_kernel(const struct regions *regions, u64 addr)
 {
 	const struct region *region = regions_find(regions, addr);
 
-	return region && region->kind == TEXTPOKE_KIND_KERNEL;
+	return region && region->kind == REGION_KERNEL;
 }
 
 /* The replay follows the code.  This notes where perf's copy of it may be stale. */
@@ -119,7 +119,7 @@ static int add_life(struct gatherer *gatherer, const struct region *region, u64 
 	struct changes *changes = gatherer->changes;
 	int err;
 
-	if (outer && outer->region.kind == TEXTPOKE_KIND_BPF_JIT)
+	if (outer && outer->region.kind == REGION_BPF_JIT)
 		outer->has_inner = true;
 	err = lives_add(changes, region, born);
 	if (err)
@@ -164,7 +164,7 @@ static int add_first_lives(struct gatherer *gatherer)
 			return err;
 	}
 	regions_for_each(region, state->regions) {
-		if (region->kind != TEXTPOKE_KIND_MODULE)
+		if (region->kind != REGION_MODULE)
 			continue;
 		err = state_describe_symbols(state, region->name, &(struct event){ 0 },
 					     take_symbols, gatherer);
@@ -264,13 +264,12 @@ static int take_poke(struct gatherer *gatherer, const struct poke *poke)
 	if (!poke->old) {
 		struct life *life = life_of(gatherer, regions_find(gatherer->live, poke->addr));
 
-		if (life && life->region.kind == TEXTPOKE_KIND_KERNEL)
+		if (life && life->region.kind == REGION_KERNEL)
 			return 0;
 		if (life && life->born && life->region.addr == poke->addr &&
 		    changes->list.items[changes->list.count - 1].type == CHANGE_BIRTH)
 			life->is_filled = true;
-		if (life && life->region.kind == TEXTPOKE_KIND_POOL &&
-		    !is_blank(poke->new, poke->len))
+		if (life && life->region.kind == REGION_POOL && !is_blank(poke->new, poke->len))
 			err = add_unnamed_birth(gatherer, life->region.name, poke);
 	}
 	if (!err)
@@ -287,7 +286,7 @@ static int take_death(struct gatherer *gatherer, const struct region *region)
 {
 	struct life *life = life_of(gatherer, regions_get(gatherer->live, region));
 
-	if (!life || region->kind == TEXTPOKE_KIND_KERNEL)
+	if (!life || region->kind == REGION_KERNEL)
 		return 0;
 	life->died = gatherer->time;
 	regions_del(gatherer->live, &life->region);
@@ -317,10 +316,10 @@ static int take_birth(struct gatherer *gatherer, const struct region *region)
 	struct change change = { .type = CHANGE_BIRTH, .value = gatherer->changes->lives.count };
 	int err;
 
-	if (region->kind == TEXTPOKE_KIND_KERNEL)
+	if (region->kind == REGION_KERNEL)
 		return 0;
 	err = take_death(gatherer, region) ?: add_life(gatherer, region, MAX(gatherer->time, 1));
-	if (!err && region->kind == TEXTPOKE_KIND_MODULE_INIT)
+	if (!err && region->kind == REGION_MODULE_INIT)
 		err = adopt_functions(&gatherer->early,
 				      &gatherer->changes->lives.items[change.value]);
 	if (err)

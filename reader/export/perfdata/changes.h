@@ -30,11 +30,11 @@ static inline u64 life_end(const struct life *life)
 /* perf's maps cannot nest, so only the innermost regions get one. */
 static inline bool is_innermost(const struct life *life)
 {
-	return life->region.kind != TEXTPOKE_KIND_POOL && !life->has_inner;
+	return life->region.kind != REGION_POOL && !life->has_inner;
 }
 
 /* The kind of a life that we make up, for code that lies bare in a pool. */
-#define KIND_UNNAMED TEXTPOKE_KIND_HOOK
+#define KIND_UNNAMED REGION_KINDS
 
 enum change_type {
 	CHANGE_POKE,  /* value: where the old bytes and then the new are, in changes.bytes */

@@ -116,8 +116,8 @@ static int mark_pokes(struct changes *changes, const struct recording *recording
 static bool may_have_twin(const struct life *life)
 {
 	return is_innermost(life) && !is_module(&life->region) &&
-	       life->region.kind != KIND_UNNAMED && life->region.kind != TEXTPOKE_KIND_INSN_SLOT &&
-	       life->region.kind != TEXTPOKE_KIND_OPTINSN_SLOT;
+	       life->region.kind != KIND_UNNAMED && life->region.kind != REGION_INSN_SLOT &&
+	       life->region.kind != REGION_OPTINSN_SLOT;
 }
 
 /* Keys are by the time of death, so the first after a KSYMBOL is the life that it meant. */

@@ -3,7 +3,7 @@
 
 #include "export/perfdata/maps.h"
 
-int maps_note(struct maps *maps, u64 addr, u64 end, enum textpoke_kind kind)
+int maps_note(struct maps *maps, u64 addr, u64 end, enum region_kind kind)
 {
 	return regions_add(maps->regions,
 			   &(struct region){ addr, end - addr, kind, 0, "replaced" });
@@ -22,7 +22,7 @@ int maps_follow(struct maps *maps, const struct ksymbol *ksymbol)
 {
 	const struct region *map = regions_find(maps->regions, ksymbol->addr), *next;
 
-	if (ksymbol->unregisters && map && map->kind != TEXTPOKE_KIND_KERNEL)
+	if (ksymbol->unregisters && map && map->kind != REGION_KERNEL)
 		regions_del(maps->regions, map);
 	if (ksymbol->unregisters || map)
 		return 0;
@@ -41,7 +41,7 @@ void maps_evict(struct maps *maps, u64 addr, u64 end)
 	for (const struct region *map = regions_before(maps->regions, end); map != stop;
 	     map = below) {
 		below = regions_prev(map);
-		if (map->kind == TEXTPOKE_KIND_KERNEL)
+		if (map->kind == REGION_KERNEL)
 			continue;
 		add_ksymbol(maps->additions, map->addr, map->size, map->name,
 			    PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);

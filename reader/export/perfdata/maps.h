@@ -17,10 +17,10 @@ struct maps {
 };
 
 /* The kind of a map that the recording made, and that is not known to be of use. */
-#define KIND_FOREIGN TEXTPOKE_KIND_POOL
+#define KIND_FOREIGN REGION_POOL
 
 /* Notes a map that perf has without our help. */
-int maps_note(struct maps *maps, u64 addr, u64 end, enum textpoke_kind kind);
+int maps_note(struct maps *maps, u64 addr, u64 end, enum region_kind kind);
 
 /* Follows one of the recording's own records. */
 int maps_follow(struct maps *maps, const struct ksymbol *ksymbol);

@@ -50,7 +50,7 @@ static void find_native(struct changes *changes, const struct recording *recordi
 			const struct regions *reused)
 {
 	vector_for_each(life, &changes->lives) {
-		if (life->region.kind == TEXTPOKE_KIND_KERNEL)
+		if (life->region.kind == REGION_KERNEL)
 			life->is_native = true;
 		else if (is_module(&life->region) && !life->born)
 			life->is_native = next_in(reused, life->region.addr) >= life_end(life) &&
@@ -151,7 +151,7 @@ static int find_unnamed(struct changes *changes, const struct recording *recordi
 		if (!err && life->born)
 			err = add_range(search.edges, life->region.addr, life->region.addr + 1) ?:
 				      add_range(search.edges, life_end(life), life_end(life) + 1);
-		else if (!err && life->region.kind != TEXTPOKE_KIND_POOL)
+		else if (!err && life->region.kind != REGION_POOL)
 			err = add_range(search.named, life->region.addr, life_end(life));
 	}
 	vector_for_each(ksymbol, &recording->ksymbols)
@@ -160,7 +160,7 @@ static int find_unnamed(struct changes *changes, const struct recording *recordi
 	/* Pools nest too, and the inner has the better name. */
 	for (size_t i = changes->lives.count; !err && i--;)
 		if (!changes->lives.items[i].born &&
-		    changes->lives.items[i].region.kind == TEXTPOKE_KIND_POOL)
+		    changes->lives.items[i].region.kind == REGION_POOL)
 			err = search_pool(&search, changes->lives.items[i].region);
 	regions_close(search.named);
 	regions_close(search.edges);
@@ -205,8 +205,7 @@ static int clear_needed(struct maps *maps, struct changes *changes, const struct
 	}
 	vector_for_each(life, &changes->lives) {
 		if (life->is_native)
-			err = maps_note(maps, life->region.addr, life_end(life),
-					TEXTPOKE_KIND_KERNEL);
+			err = maps_note(maps, life->region.addr, life_end(life), REGION_KERNEL);
 		else if (is_kept(life))
 			err = maps_note(maps, life->twin->addr, life->twin->end, life->region.kind);
 		if (err)
@@ -260,7 +259,7 @@ static int restore_sites(struct maps *maps, struct changes *changes)
 	vector_for_each(site, &changes->sites) {
 		const struct region *map = regions_find(maps->regions, site->addr);
 
-		if ((site->is_needed || site->sum) && map && map->kind == TEXTPOKE_KIND_KERNEL)
+		if ((site->is_needed || site->sum) && map && map->kind == REGION_KERNEL)
 			maps_fill(maps, site->addr, site->addr + site->len, false);
 	}
 	return err;
