@@ -179,11 +179,21 @@ static void get_region(const struct decoder *decoder, struct input *body, struct
 		reject(body);
 }
 
+static void get_clocks(struct input *body, struct textpoke_clocks *clocks)
+{
+	struct stored_clocks stored;
+	const u8 *bytes = get_bytes(body, sizeof(stored)).at;
+
+	if (is_bad(body))
+		return;
+	memcpy(&stored, bytes, sizeof(stored));
+	*clocks = (struct textpoke_clocks){ stored.perf,     stored.monotonic, stored.monotonic_raw,
+					    stored.boottime, stored.realtime,  stored.tai };
+}
+
 /* Takes the input by value, so that the caller's can stay in registers for pokes. */
 static bool get_details(struct decoder *decoder, struct input body, struct event *event)
 {
-	const u8 *clocks;
-
 	switch (event->type) {
 	case EVENT_REGION_ADD:
 	case EVENT_REGION_DEL:
@@ -199,9 +209,7 @@ static bool get_details(struct decoder *decoder, struct input body, struct event
 		get_symbols(decoder, &body, event);
 		break;
 	case EVENT_CLOCK:
-		clocks = get_bytes(&body, sizeof(event->clocks)).at;
-		if (!is_bad(&body))
-			memcpy(&event->clocks, clocks, sizeof(event->clocks));
+		get_clocks(&body, &event->clocks);
 		break;
 	case EVENT_VERIFIED:
 		event->verified.unexplained = get_number(&body);
@@ -230,21 +238,31 @@ static ALWAYS_INLINE void get_cause(struct decoder *decoder, struct input *body,
 	}
 }
 
+static ALWAYS_INLINE void load_task(const struct stored_task *task, struct event *event)
+{
+	event->cpu = task->cpu;
+	event->task.pid = task->pid;
+	event->task.tid = task->tid;
+	memcpy(event->task.comm, task->comm, sizeof(event->task.comm));
+	event->task.comm[sizeof(event->task.comm) - 1] = '\0';
+}
+
+/* A tail may be shorter than ours, or longer. */
 static ALWAYS_INLINE bool get_task(const struct decoder *decoder, u64 reference,
 				   struct event *event)
 {
-	const struct input *tasks = &decoder->columns[COLUMN_TASKS];
-	static const struct stored_task nobody;
-	const u8 *task = (const u8 *)&nobody;
+	struct stored_task task = { 0 };
+	size_t index = reference - 1;
 
-	if (reference > PAYLOAD_MAX ||
-	    reference * sizeof(nobody) > (size_t)(tasks->end - tasks->at))
+	if (reference > decoder->nr_tasks)
 		return false;
 	if (reference)
-		task = tasks->at + (reference - 1) * sizeof(nobody);
-	memcpy(&event->cpu, task + offsetof(struct stored_task, cpu), sizeof(event->cpu));
-	memcpy(&event->task, task + offsetof(struct stored_task, task), sizeof(event->task));
-	event->task.comm[sizeof(event->task.comm) - 1] = '\0';
+		memcpy(&task, decoder->columns[COLUMN_TASKS].at + index * TASK_HEAD_SIZE,
+		       TASK_HEAD_SIZE);
+	if (reference && TASK_TAIL_SIZE)
+		memcpy((u8 *)&task + TASK_HEAD_SIZE, decoder->tails + index * decoder->tail_size,
+		       decoder->tail_size > TASK_TAIL_SIZE ? TASK_TAIL_SIZE : decoder->tail_size);
+	load_task(&task, event);
 	return true;
 }
 
@@ -268,15 +286,15 @@ int decoder_next(struct decoder *decoder, struct event *event)
 	struct input records = decoder->columns[COLUMN_RECORDS];
 	struct input times = decoder->columns[COLUMN_TIMES], body;
 	struct stamp stamp = decoder->stamp;
+	struct record_meaning meaning;
 	u64 task;
-	u8 type;
 
 	do {
 		if (!has_more(&records)) {
 			decoder->columns[COLUMN_RECORDS].at = records.at;
 			return 0;
 		}
-		type = get_byte(&records);
+		meaning = meaning_of(get_byte(&records));
 		stamp.seq += unzigzag(get_number(&records));
 		stamp.op += unzigzag(get_number(&records));
 		body = get_bytes(&records, get_number(&records));
@@ -284,12 +302,14 @@ int decoder_next(struct decoder *decoder, struct event *event)
 		task = get_number(&times);
 		if (is_bad(&records) || is_bad(&times))
 			return malformed(decoder);
-	} while (!(contents_of(type) & decoder->wanted));
+		if (!meaning.contents)
+			decoder->met_unknown = true;
+	} while (!(meaning.contents & decoder->wanted));
 
 	decoder->columns[COLUMN_RECORDS].at = records.at;
 	decoder->columns[COLUMN_TIMES].at = times.at;
 	decoder->stamp = stamp;
-	event->type = type;
+	event->type = meaning.event;
 	event->baseline = decoder->baseline;
 	event->seq = stamp.seq;
 	event->time = stamp.time;
@@ -299,6 +319,15 @@ int decoder_next(struct decoder *decoder, struct event *event)
 	return 1;
 }
 
+static void find_tasks(struct decoder *decoder, struct input *input)
+{
+	struct input tails = has_more(input) ? get_bytes(input, get_number(input)) : *input;
+
+	decoder->nr_tasks = left(&decoder->columns[COLUMN_TASKS]) / TASK_HEAD_SIZE;
+	decoder->tails = tails.at;
+	decoder->tail_size = decoder->nr_tasks ? left(&tails) / decoder->nr_tasks : 0;
+}
+
 int decoder_start(struct decoder *decoder, const struct block_header *header, const u8 *payload,
 		  size_t size, u64 stext, u8 wanted)
 {
@@ -306,12 +335,14 @@ int decoder_start(struct decoder *decoder, const struct block_header *header, co
 
 	decoder->stext = stext;
 	decoder->wanted = wanted;
+	decoder->met_unknown = false;
 	decoder->baseline = header->flags & BLOCK_BASELINE;
 	decoder->stamp.seq = header->reach.seq - get_number(&input);
 	decoder->stamp.time = header->reach.time - get_number(&input);
 	decoder->stamp.op = header->reach.op - get_number(&input);
 	for (int i = 0; i < COLUMNS; i++)
 		decoder->columns[i] = get_bytes(&input, get_number(&input));
+	find_tasks(decoder, &input);
 	for (names = decoder->columns[COLUMN_NAMES]; has_more(&names);)
 		get_string(&names);
 	return is_bad(&input) || is_bad(&names) ? malformed(decoder) : 0;

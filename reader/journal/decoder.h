@@ -13,10 +13,13 @@ struct input {
 /* All zeros is one that has no events left. */
 struct decoder {
 	struct input columns[COLUMNS];
+	const u8 *tails; /* of the tasks' entries */
+	size_t nr_tasks, tail_size;
 	struct stamp stamp; /* of the last record; at the start, of the first */
 	u64 stext;
 	u8 wanted;
 	bool baseline;
+	bool met_unknown; /* it has passed over a record from a later release */
 	u64 frames[TEXTPOKE_MAX_FRAMES];
 	union {
 		struct poke pokes[RECORD_ITEMS_MAX];

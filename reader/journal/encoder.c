@@ -38,14 +38,25 @@ static u64 name_reference(struct encoder *encoder, const char *name)
 	return *cached + 1;
 }
 
+static ALWAYS_INLINE void store_task(const struct event *event, struct stored_task *task)
+{
+	memset(task, 0, sizeof(*task));
+	task->cpu = event->cpu;
+	task->pid = event->task.pid;
+	task->tid = event->task.tid;
+	memcpy(task->comm, event->task.comm, sizeof(task->comm));
+}
+
+/* Entries stay whole until the block is finished. */
 static u64 task_reference(struct encoder *encoder, const struct event *event)
 {
 	static const struct stored_task nobody;
-	struct stored_task task = { event->cpu, event->task };
+	struct stored_task task;
 	u8 *tasks = encoder->columns[COLUMN_TASKS];
 	size_t *used = &encoder->used[COLUMN_TASKS];
 	u32 *cached = &encoder->tasks[(event->task.tid + event->cpu * 61) % CACHED_TASKS];
 
+	store_task(event, &task);
 	if (*cached >= *used || memcmp(tasks + *cached, &task, sizeof(task)) != 0) {
 		if (!memcmp(&task, &nobody, sizeof(task)))
 			return 0;
@@ -153,6 +164,14 @@ static u8 *put_symbols(u8 *out, const u8 *limit, const struct event *event, u64 
 	return out;
 }
 
+static u8 *put_clocks(u8 *out, const struct textpoke_clocks *clocks)
+{
+	struct stored_clocks stored = { clocks->perf,	  clocks->monotonic, clocks->monotonic_raw,
+					clocks->boottime, clocks->realtime,  clocks->tai };
+
+	return mempcpy(out, &stored, sizeof(stored));
+}
+
 static u8 *put_cause(struct encoder *encoder, u8 *out, const struct event *event, u64 addr)
 {
 	u32 nr_frames = MIN(event->nr_frames, TEXTPOKE_MAX_FRAMES);
@@ -190,7 +209,7 @@ static u8 *put_body(struct encoder *encoder, u8 *out, const struct event *event,
 		out = put_number(out, name_reference(encoder, event->symbols.module));
 		return put_symbols(out, limit, event, stext, done);
 	case EVENT_CLOCK:
-		return mempcpy(out, &event->clocks, sizeof(event->clocks));
+		return put_clocks(out, &event->clocks);
 	case EVENT_VERIFIED:
 		return put_number(out, event->verified.unexplained);
 	default:
@@ -227,7 +246,7 @@ int encoder_add(struct encoder *encoder, const struct event *event, u64 stext, s
 
 	if (out == records)
 		encoder->first = encoder->last = encoder->reach = stamp;
-	*out++ = event->type;
+	*out++ = record_type_of(event->type);
 	out = put_number(out, zigzag(stamp.seq - encoder->last.seq));
 	body = put_number(out, zigzag(stamp.op - encoder->last.op)) + 1;
 	out = put_body(encoder, body, event, stext, done);
@@ -244,6 +263,18 @@ int encoder_add(struct encoder *encoder, const struct event *event, u64 stext, s
 	return event->type == EVENT_SYMBOLS && *done < event->symbols.count;
 }
 
+/* A column of the @size bytes at @offset in each task's entry. */
+static u8 *put_tasks(const struct encoder *encoder, u8 *out, size_t offset, size_t size)
+{
+	const u8 *entry = encoder->columns[COLUMN_TASKS];
+	size_t count = encoder->used[COLUMN_TASKS] / sizeof(struct stored_task);
+
+	out = put_number(out, count * size);
+	for (; count--; entry += sizeof(struct stored_task))
+		out = mempcpy(out, entry + offset, size);
+	return out;
+}
+
 size_t encoder_finish(struct encoder *encoder, const struct stamp *reach, u8 payload[ENCODED_MAX])
 {
 	u8 *out = payload;
@@ -251,11 +282,14 @@ size_t encoder_finish(struct encoder *encoder, const struct stamp *reach, u8 pay
 	out = put_number(out, reach->seq - encoder->first.seq);
 	out = put_number(out, reach->time - encoder->first.time);
 	out = put_number(out, reach->op - encoder->first.op);
-	for (int i = 0; i < COLUMNS; i++) {
+	out = put_tasks(encoder, out, 0, TASK_HEAD_SIZE);
+	for (int i = COLUMN_NAMES; i < COLUMNS; i++) {
 		out = put_number(out, encoder->used[i]);
 		out = mempcpy(out, encoder->columns[i], encoder->used[i]);
-		encoder->used[i] = 0;
 	}
+	if (TASK_TAIL_SIZE)
+		out = put_tasks(encoder, out, TASK_HEAD_SIZE, TASK_TAIL_SIZE);
+	memset(encoder->used, 0, sizeof(encoder->used));
 	encoder->contents = 0;
 	return out - payload;
 }

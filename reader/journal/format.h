@@ -72,7 +72,7 @@ struct block_header {
 
 _Static_assert(sizeof(struct block_header) == 40, "the format is fixed");
 
-/* Like with like compresses better. */
+/* Like with like compresses better.  Every block has these, and more may follow. */
 enum column {
 	COLUMN_TASKS,
 	COLUMN_NAMES,
@@ -81,30 +81,81 @@ enum column {
 	COLUMNS
 };
 
+/*
+ * The tasks column has the head of each entry, and a fifth column the tails, so
+ * that entries can grow.  A new field goes last, and is 0 where it is unknown:
+ * that is how it reads in an older journal.
+ */
 struct stored_task {
-	u32 cpu;
-	struct task task;
+	u32 cpu, pid, tid;
+	char comm[16];
 };
 
-_Static_assert(sizeof(struct stored_task) == 28, "the format is fixed");
+#define TASK_HEAD_SIZE 28U
+#define TASK_TAIL_SIZE (sizeof(struct stored_task) - TASK_HEAD_SIZE)
 
-/* A record's type is its event's, and these numbers are stored too. */
-_Static_assert(EVENT_POKES == 0 && EVENT_REGION_ADD == 1 && EVENT_REGION_DEL == 2 &&
-		       EVENT_LOST == 3 && EVENT_RESYNCED == 4 && EVENT_SYMBOLS == 5 &&
-		       EVENT_CLOCK == 6 && EVENT_VERIFIED == 7 && EVENT_MARK == 8,
-	       "the format is fixed");
+_Static_assert(offsetof(struct stored_task, comm) + 16 == TASK_HEAD_SIZE, "the format is fixed");
 
-static inline enum block_contents contents_of(unsigned int type)
+struct stored_clocks {
+	u64 perf, monotonic, monotonic_raw, boottime, realtime, tai;
+};
+
+/* A number, once given, never changes.  A new type also needs a line in each function below. */
+enum record_type {
+	RECORD_POKES = 0,
+	RECORD_REGION_ADD = 1,
+	RECORD_REGION_DEL = 2,
+	RECORD_LOST = 3,
+	RECORD_RESYNCED = 4,
+	RECORD_SYMBOLS = 5,
+	RECORD_CLOCKS = 6,
+	RECORD_VERIFIED = 7,
+	RECORD_MARK = 8,
+	RECORD_TYPES
+};
+
+struct record_meaning {
+	u8 event;    /* enum event_type */
+	u8 contents; /* enum block_contents; 0 for a type from a later release */
+};
+
+static inline struct record_meaning meaning_of(unsigned int type)
 {
-	static const u8 contents[EVENT_TYPES] = {
-		[EVENT_POKES] = HOLDS_POKES,	    [EVENT_REGION_ADD] = HOLDS_REGIONS,
-		[EVENT_REGION_DEL] = HOLDS_REGIONS, [EVENT_LOST] = HOLDS_TIMELINE,
-		[EVENT_RESYNCED] = HOLDS_TIMELINE,  [EVENT_SYMBOLS] = HOLDS_SYMBOLS,
-		[EVENT_CLOCK] = HOLDS_TIMELINE,	    [EVENT_VERIFIED] = HOLDS_TIMELINE,
-		[EVENT_MARK] = HOLDS_OTHER,
+	static const struct record_meaning meanings[RECORD_TYPES] = {
+		[RECORD_POKES] = { EVENT_POKES, HOLDS_POKES },
+		[RECORD_REGION_ADD] = { EVENT_REGION_ADD, HOLDS_REGIONS },
+		[RECORD_REGION_DEL] = { EVENT_REGION_DEL, HOLDS_REGIONS },
+		[RECORD_LOST] = { EVENT_LOST, HOLDS_TIMELINE },
+		[RECORD_RESYNCED] = { EVENT_RESYNCED, HOLDS_TIMELINE },
+		[RECORD_SYMBOLS] = { EVENT_SYMBOLS, HOLDS_SYMBOLS },
+		[RECORD_CLOCKS] = { EVENT_CLOCK, HOLDS_TIMELINE },
+		[RECORD_VERIFIED] = { EVENT_VERIFIED, HOLDS_TIMELINE },
+		[RECORD_MARK] = { EVENT_MARK, HOLDS_OTHER },
 	};
 
-	return type < EVENT_TYPES ? contents[type] : 0;
+	return type < RECORD_TYPES ? meanings[type] : (struct record_meaning){ 0 };
+}
+
+static inline enum record_type record_type_of(enum event_type type)
+{
+	static const u8 types[EVENT_TYPES] = {
+		[EVENT_POKES] = RECORD_POKES,
+		[EVENT_REGION_ADD] = RECORD_REGION_ADD,
+		[EVENT_REGION_DEL] = RECORD_REGION_DEL,
+		[EVENT_LOST] = RECORD_LOST,
+		[EVENT_RESYNCED] = RECORD_RESYNCED,
+		[EVENT_SYMBOLS] = RECORD_SYMBOLS,
+		[EVENT_CLOCK] = RECORD_CLOCKS,
+		[EVENT_VERIFIED] = RECORD_VERIFIED,
+		[EVENT_MARK] = RECORD_MARK,
+	};
+
+	return types[type];
+}
+
+static inline enum block_contents contents_of(enum event_type type)
+{
+	return meaning_of(record_type_of(type)).contents;
 }
 
 /*

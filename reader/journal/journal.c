@@ -243,6 +243,9 @@ static int next_event(struct source *source, struct event *event)
 			return 1;
 		if (status < 0)
 			abandon_block(journal);
+		else if (journal->decoder.met_unknown && !journal->decoder.baseline)
+			journal->mark_due = true;
+		journal->decoder.met_unknown = false;
 		if (journal->mark_due) {
 			journal->mark_due = false;
 			*event = stamped(EVENT_MARK, &journal->reach);

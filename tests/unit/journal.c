@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "journal/decoder.h"
+#include "journal/io.h"
 #include "journal/journal.h"
+#include "journal/segment.h"
 #include "journal/timeline.h"
 #include "synth/synth.h"
 #include "trace.h"
@@ -379,7 +382,7 @@ START_TEST(unknown_records_and_fields_are_skipped)
 		2,
 		0xff,
 		0xff, /* records */
-		EVENT_VERIFIED,
+		RECORD_VERIFIED,
 		0,
 		0,
 		6,
@@ -402,6 +405,76 @@ START_TEST(unknown_records_and_fields_are_skipped)
 	ck_assert(event.time == 107 && event.mechanism == TEXTPOKE_OTHER);
 	ck_assert_int_eq(decoder_next(decoder, &event), 0);
 	free(decoder);
+}
+
+START_TEST(each_event_has_a_type_of_record_to_itself)
+{
+	for (unsigned int type = 0; type < EVENT_TYPES; type++) {
+		ck_assert_uint_eq(meaning_of(record_type_of(type)).event, type);
+		ck_assert_uint_ne(contents_of(type), 0);
+	}
+}
+
+/* Adds a block as another writer might have made it. */
+static void append_block(const char *path, const u8 *payload, size_t size, u64 time)
+{
+	struct block_header header = { BLOCK_MAGIC, 0, HOLDS_TIMELINE, size, .reach.time = time };
+	struct extent extent;
+	int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+
+	assert_ok(segment_measure(path, &extent));
+	header.payload_checksum = payload_checksum(payload, size, extent.seed);
+	header.checksum = block_checksum(&header, extent.seed);
+	assert_ok(write_all(fd, &header, sizeof(header)));
+	assert_ok(write_all(fd, payload, size));
+	close(fd);
+}
+
+static u8 *add_column(u8 *out, const void *bytes, u8 size)
+{
+	*out = size;
+	return mempcpy(out + 1, bytes, size);
+}
+
+/* Two tasks with long tails, a sixth column, and a last record of a type that is unknown. */
+START_TEST(a_block_from_a_later_release_gives_all_that_is_known)
+{
+	static const u8 times[] = { 0, 2, 2, 1, 16, 2 };
+	static const u8 known[] = { RECORD_RESYNCED, 0, 0, 4, 0, 0, 0, 0 };
+	static const u8 unknown[] = { 200, 0, 0, 1, 0xff };
+	const struct stored_task tasks[] = { { .cpu = 1, .pid = 10, .tid = 11, .comm = "one" },
+					     { .cpu = 2, .pid = 20, .tid = 21, .comm = "two" } };
+	u8 payload[512] = { 0, 9, 0 }, *out = payload + 3, column[120];
+	struct journal *journal;
+	struct source *source;
+	struct event event;
+
+	memcpy(mempcpy(column, tasks, TASK_HEAD_SIZE), tasks + 1, TASK_HEAD_SIZE);
+	out = add_column(add_column(out, column, 2 * TASK_HEAD_SIZE), "", 0);
+	out = add_column(out, times, sizeof(times));
+	memcpy(mempcpy(mempcpy(column, known, 8), known, 8), unknown, sizeof(unknown));
+	out = add_column(out, column, 16 + sizeof(unknown));
+	out = add_column(out, memset(column, 0xee, sizeof(column)), sizeof(column));
+	out = add_column(out, "more", 4);
+	start("j");
+	assert_ok(writer_flush(writer, false));
+	append_block("j", payload, out - payload, 109);
+
+	assert_ok(journal_open(&journal, "j", NULL));
+	source = journal_source(journal);
+	for (int i = 2; i--;) {
+		ck_assert_int_eq(source->next(source, &event), 1);
+		ck_assert(event.type == EVENT_RESYNCED && event.cpu == tasks[i].cpu);
+		ck_assert(event.task.pid == tasks[i].pid && event.task.tid == tasks[i].tid);
+		ck_assert_str_eq(event.task.comm, tasks[i].comm);
+	}
+	/* The history reaches as far as the unknown record does. */
+	ck_assert_int_eq(source->next(source, &event), 1);
+	ck_assert(event.type == EVENT_MARK && event.time == 109);
+	ck_assert_int_eq(source->next(source, &event), 0);
+	ck_assert_pstr_eq(journal_warning(journal), NULL);
+	journal_close(journal);
+	writer_abandon(writer);
 }
 
 /* Written by the first release.  If this fails, mend the reader and leave the file alone. */
@@ -437,5 +510,7 @@ UNIT_SUITE(journal)
 	tcase_add_test(tests, a_writer_goes_on_after_a_failed_write);
 	tcase_add_test(tests, an_oversized_poke_is_refused);
 	tcase_add_test(tests, unknown_records_and_fields_are_skipped);
+	tcase_add_test(tests, each_event_has_a_type_of_record_to_itself);
+	tcase_add_test(tests, a_block_from_a_later_release_gives_all_that_is_known);
 	tcase_add_test(tests, format_1_stays_readable);
 }
