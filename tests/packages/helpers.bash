@@ -5,31 +5,14 @@
 # guest's own root or disk.  Modules are loaded only in the booted guest.
 
 bats_require_minimum_version 1.5.0
-# shellcheck source=scripts/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib.sh"
+# shellcheck source=scripts/native.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../scripts/native.sh"
 
 version=$(<"$top/VERSION")
 # Shared by all the tests; a root that runs natively sees it as /mnt.
 work=$BATS_SUITE_TMPDIR
 disk=$BATS_FILE_TMPDIR/disk
 export TEXTPOKE_VM=$top/build/packages/vm TEXTPOKE_TIMEOUT=600
-
-native_shell=(env HOME=/root PATH=/media:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
-	DEBIAN_FRONTEND=noninteractive INITRD=No LC_ALL=C.UTF-8 bash -exo pipefail -c)
-native_mounts=("$work:/mnt" "$top/tests/packages/bin:/media")
-
-# native GUEST SCRIPT: in /src, a copy of the checkout, and nothing lasts but /mnt.
-native() {
-	"$top/scripts/overlay" "$1" "${native_mounts[@]}" -- "${native_shell[@]}" "$2"
-}
-
-# Leaves the packages for trixie in $work/deb.
-build_packages() {
-	[ -d "$work/deb" ] || native trixie "
-		DEB_BUILD_OPTIONS=noautodbgsym make deb
-		chown -R $(id -u) build/deb
-		cp -a build/deb /mnt"
-}
 
 # new_disk GUEST: without the bulk of the kernel's modules, over which an emulated
 # depmod would take many minutes.
@@ -47,12 +30,7 @@ new_disk() {
 # on_disk SCRIPT: natively, while the guest is off.
 on_disk() {
 	qemu-img commit -q "$disk.qcow2"
-	mkdir -p "$disk"
-	isolated "$disk" bash -ec '
-		. "$1/scripts/lib.sh"
-		mount -o loop "$2.img" "$2"
-		cp --remove-destination /etc/resolv.conf "$2/etc"
-		in_root "${@:2}"' - "$top" "$disk" "${native_mounts[@]}" -- "${native_shell[@]}" "$1"
+	on_image "$disk.img" "$1"
 }
 
 # boot [OPTION]... GUEST: systemd's limits on time are not meant for emulation.
