@@ -88,8 +88,7 @@ enum textpoke_type {
 	TEXTPOKE_IMAGE,	     /* struct textpoke_span, the bytes of fresh code */
 	TEXTPOKE_FILL,	     /* struct textpoke_span: fresh, and all one byte */
 	TEXTPOKE_REGION_ADD, /* struct textpoke_region, its name */
-	TEXTPOKE_REGION_DEL, /* struct textpoke_region: ends what starts within it; a pool, if all
-				of it is */
+	TEXTPOKE_REGION_DEL, /* struct textpoke_region; see enum textpoke_kind */
 	TEXTPOKE_SYMBOLS,    /* of the module named in the record; see below */
 	TEXTPOKE_REQUEST,    /* no body: a task asks for what a kernel thread may do */
 	TEXTPOKE_LOST,	     /* struct textpoke_lost */
@@ -124,7 +123,11 @@ enum textpoke_action {
 	TEXTPOKE_ACTIONS
 };
 
-/* Regions nest: a slot lies in a pool, and a program in what the JIT wrote. */
+/*
+ * Regions nest: a slot lies in a pool, and a program in what the JIT wrote.
+ * TEXTPOKE_REGION_DEL ends those that start within its range.  It ends a pool
+ * only if its own kind is a pool, and all of the pool is within it.
+ */
 enum textpoke_kind {
 	TEXTPOKE_KIND_POOL, /* executable pages from which others are carved */
 	TEXTPOKE_KIND_KERNEL,

@@ -55,6 +55,15 @@ static int refuse(const struct point *point, const char *what, int err)
 	return err;
 }
 
+static __always_inline void fire(struct point *point, struct pt_regs *regs)
+{
+	if (fault_breaks(point->tap->symbol))
+		return;
+	if (unlikely(!point->fired))
+		point->fired = true;
+	point->enter(regs);
+}
+
 static void textpoke_tap(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 			 struct ftrace_regs *regs)
 {
@@ -64,11 +73,7 @@ static void textpoke_tap(unsigned long ip, unsigned long parent_ip, struct ftrac
 	for (point = points; ip - point->traced >= ENTRY_SIZE; point++)
 		if (unlikely(!point->tap))
 			return;
-	if (fault_breaks(point->tap->symbol))
-		return;
-	if (unlikely(!point->fired))
-		point->fired = true;
-	point->enter((struct pt_regs *)regs);
+	fire(point, (struct pt_regs *)regs);
 }
 
 static struct ftrace_ops ops = {
@@ -83,8 +88,7 @@ static int on_probe(struct kprobe *probe, struct pt_regs *regs)
 	/* A loss is reported before the changes that follow it. */
 	if (!(point->tap->flags & TAP_MAY_MISS) && !in_nmi())
 		taps_report_missed();
-	point->fired = true;
-	point->enter(regs);
+	fire(point, regs);
 	return 0;
 }
 

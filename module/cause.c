@@ -2,7 +2,8 @@
 /*
  * Each type of claim has room of its own, and gives up its oldest when that is
  * full.  So however many tasks load filters, which anybody may, no other change
- * loses its cause.
+ * loses its cause.  A spent claim keeps its place, since a tap may still be
+ * reading its name.
  */
 #include <linux/hashtable.h>
 #include <linux/jiffies.h>
@@ -28,18 +29,21 @@ struct entry {
 	char name[TEXTPOKE_NAME_LEN];
 };
 
+static struct entry ranges[FEW], code[FEW], filters[MANY], bulk[FEW], scopes[FEW], objects[FEW];
+static struct entry next[1]; /* claimed under kprobe_mutex */
+
 static struct shelf {
 	struct entry *entries;
 	unsigned int room, used;
 	struct list_head by_age; /* the latest first */
 } shelves[CLAIM_TYPES] = {
-	[CLAIM_RANGE] = { (struct entry[FEW]){}, FEW },
-	[CLAIM_NEXT] = { (struct entry[1]){}, 1 }, /* under kprobe_mutex */
-	[CLAIM_CODE] = { (struct entry[FEW]){}, FEW },
-	[CLAIM_FILTER] = { (struct entry[MANY]){}, MANY },
-	[CLAIM_BULK] = { (struct entry[FEW]){}, FEW },
-	[CLAIM_SCOPE] = { (struct entry[FEW]){}, FEW },
-	[CLAIM_OBJECT] = { (struct entry[FEW]){}, FEW },
+	[CLAIM_RANGE] = { ranges, ARRAY_SIZE(ranges) },
+	[CLAIM_NEXT] = { next, ARRAY_SIZE(next) },
+	[CLAIM_CODE] = { code, ARRAY_SIZE(code) },
+	[CLAIM_FILTER] = { filters, ARRAY_SIZE(filters) },
+	[CLAIM_BULK] = { bulk, ARRAY_SIZE(bulk) },
+	[CLAIM_SCOPE] = { scopes, ARRAY_SIZE(scopes) },
+	[CLAIM_OBJECT] = { objects, ARRAY_SIZE(objects) },
 };
 
 static DEFINE_HASHTABLE(by_task, 10);
@@ -81,10 +85,9 @@ static struct entry *find_entry(enum claim_type type)
 {
 	struct entry *entry;
 
-	hash_for_each_possible(by_task, entry, by_task,
-			       hash_key(type)) if (entry->task == current &&
-						   entry->tid == current->pid &&
-						   entry->type == type) return entry;
+	hash_for_each_possible(by_task, entry, by_task, hash_key(type))
+		if (entry->task == current && entry->tid == current->pid && entry->type == type)
+			return entry;
 	return NULL;
 }
 

@@ -7,8 +7,7 @@
 
 extern const struct tap kprobe_taps[];
 
-/* For arch_prepare_kprobe(), arch_arm_kprobe() and arch_disarm_kprobe(), where those can be tapped.
- */
+/* For arch_prepare_kprobe(), arch_arm_kprobe() and arch_disarm_kprobe(), if those can be tapped. */
 void on_kprobe_prepare(struct pt_regs *regs);
 void on_kprobe_arm(struct pt_regs *regs);
 void on_kprobe_disarm(struct pt_regs *regs);

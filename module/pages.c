@@ -148,21 +148,30 @@ static void on_vfree(struct pt_regs *regs)
 		report_gone(addr, size);
 }
 
-static void on_not_executable(struct pt_regs *regs)
+static void report_withdrawn(unsigned long addr, unsigned long size)
 {
-	unsigned long addr = argument(regs, 0), size;
-	int pages = argument(regs, 1);
 	struct claim claim;
 
-	size = pages > 0 ? executable_size(addr, (unsigned long)pages << PAGE_SHIFT) : 0;
-	if (!size)
-		return;
-	/* 6.1 builds a trampoline again, under the same name, if a livepatch shares its function.
-	 */
+	/* 6.1 rebuilds a trampoline, under the same name, if a livepatch shares its function. */
 	if (is_named_by_bpf(addr, &claim) && claim.size)
 		barrier_cancel(addr, size);
 	else
 		report_gone(addr, size);
+}
+
+static void on_not_executable(struct pt_regs *regs)
+{
+	unsigned long addr = argument(regs, 0), size;
+	int pages = argument(regs, 1);
+
+	while (pages > 0) {
+		size = executable_size(addr, (unsigned long)pages << PAGE_SHIFT);
+		if (size)
+			report_withdrawn(addr, size);
+		/* The page after a run is not executable. */
+		addr += size + PAGE_SIZE;
+		pages -= (size >> PAGE_SHIFT) + 1;
+	}
 }
 
 const struct tap page_taps[] = {

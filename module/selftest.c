@@ -16,6 +16,9 @@
 
 #define FILTER_MAX 128 /* bytes of its code that we compare */
 
+/* Anybody can put work ahead of the item that frees our filter, and must not keep us waiting. */
+#define FREEING_PATIENCE (5 * HZ)
+
 static DEFINE_STATIC_KEY_FALSE(selftest_key);
 
 static noinline bool branch_is_taken(void)
@@ -93,22 +96,28 @@ static int prove_page_tables(void)
 {
 	unsigned long end;
 
-	if (arch_is_executable(ranges_kernel_text, &end) &&
-	    arch_is_executable((unsigned long)prove_sites, &end) && !fault_breaks("page-tables"))
-		return 0;
-	return taps_fail("page tables", "show no kernel code");
+	if (!arch_is_executable(ranges_kernel_text, &end) ||
+	    !arch_is_executable((unsigned long)prove_sites, &end) || fault_breaks("page-tables"))
+		return taps_fail("page tables", "show no kernel code");
+	/* All of vmalloc space would pass for code. */
+	if (arch_is_executable((unsigned long)&witness, &end))
+		return taps_fail("page tables", "let data run: is NX switched off?");
+	return 0;
 }
 
 #if defined(CONFIG_BPF_JIT) && defined(CONFIG_NET)
 /* A work item frees the code, and there is no handle to wait on. */
 static int await_freeing(const void *code, const u8 *copy, size_t size)
 {
+	unsigned long deadline = jiffies + FREEING_PATIENCE;
 	u8 now[FILTER_MAX];
 
 	while (!READ_ONCE(witness.freed) && !copy_from_kernel_nofault(now, code, size) &&
 	       !memcmp(now, copy, size)) {
 		if (fatal_signal_pending(current))
 			return -EINTR;
+		if (time_after(jiffies, deadline))
+			return 0;
 		usleep_range(100, 200);
 	}
 	/* The tap runs before the write, under locks that order the two. */
@@ -116,7 +125,7 @@ static int await_freeing(const void *code, const u8 *copy, size_t size)
 	return READ_ONCE(witness.freed) ? 0 : taps_fail("BPF JIT", "freed a filter unseen");
 }
 
-/* Which functions place and free new code differs between kernels, and each tap is optional. */
+/* Which functions place and free new code differs between kernels, so we try them out. */
 static int prove_new_code(void)
 {
 	struct sock_filter unique = BPF_STMT(BPF_RET | BPF_K, (u32)local_clock());

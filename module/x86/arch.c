@@ -36,8 +36,9 @@ static unsigned long hole_size(unsigned long addr)
 }
 
 /*
- * The first megabyte holds the code with which a CPU starts.  The rest of the
- * direct map holds none of its own, though Xen lets it mirror the kernel's.
+ * The first megabyte holds the code with which a CPU starts.  Nothing in the rest
+ * of the direct map runs in this kernel: from 6.14 on it has the page through
+ * which kexec leaves, and Xen lets it mirror the kernel's text.
  */
 unsigned long arch_next_candidate(unsigned long addr)
 {

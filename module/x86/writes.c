@@ -218,10 +218,15 @@ static void on_copy(struct pt_regs *regs)
 	report_copy(regs, TEXTPOKE_BPF);
 }
 
+/*
+ * Call thunks come here directly, and alone are allowed into the kernel's own
+ * text.  All else has been through on_copy(), however long ago.
+ */
 static void on_copy_locked(struct pt_regs *regs)
 {
-	/* The kernel's thunks come here directly; all else has been through on_copy(). */
-	if (!barrier_is_expected(argument(regs, 0), argument(regs, 2)) &&
+	bool is_thunk = (u8)argument(regs, 3);
+
+	if (is_thunk &&
 	    memcmp((void *)argument(regs, 0), (void *)argument(regs, 1), argument(regs, 2)))
 		report_copy(regs, TEXTPOKE_OTHER);
 }

@@ -244,7 +244,7 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-	/* Older kernels count programs as locked memory, until they get round to freeing them. */
+	/* 5.10 counts programs as locked memory, until it gets round to freeing them. */
 	must(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY }));
 	for (size_t i = 0; argc > 2 && i < COUNT(kinds); i++) {
 		if (!strcmp(argv[1], kinds[i].name)) {
