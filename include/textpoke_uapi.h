@@ -4,8 +4,9 @@
  *
  * Opening the device needs CAP_SYS_ADMIN, and changes nothing in the kernel.
  * Call TEXTPOKE_IOC_INFO first and compare the ABI.  Within one ABI, things are
- * only added, and the revision says which there are: 1 brought header_size and
- * TEXTPOKE_IOC_SYMBOLS.  All is little-endian, and reserved fields must be zero.
+ * only added, and the revision says which there are: 1 brought header_size,
+ * TEXTPOKE_IOC_SYMBOLS and TEXTPOKE_IOC_POST.  All is little-endian, and reserved
+ * fields must be zero.
  *
  * The module sees changes through taps: handlers of its own on the kernel's
  * functions.  Identifiers here that have HOOK in them are about those.
@@ -93,6 +94,7 @@ enum textpoke_type {
 	TEXTPOKE_REQUEST,    /* no body: a task asks for what a kernel thread may do */
 	TEXTPOKE_LOST,	     /* struct textpoke_lost */
 	TEXTPOKE_CLOCKS,     /* struct textpoke_clocks, for the records that follow */
+	TEXTPOKE_MESSAGE,    /* struct textpoke_message, from the task in the header */
 };
 
 /* With the meaning of textpoke_record.cause, which is 0 where it is unknown. */
@@ -105,6 +107,7 @@ enum textpoke_mechanism {
 	TEXTPOKE_BPF,	      /* none: the record has a name */
 	TEXTPOKE_MODULE,      /* none: the record has a name */
 	TEXTPOKE_RESYNC,      /* never from the module */
+	TEXTPOKE_UNEXPLAINED, /* nor this: a change that verification found */
 	TEXTPOKE_MECHANISMS
 };
 
@@ -120,6 +123,9 @@ enum textpoke_action {
 	TEXTPOKE_DISARMED,
 	TEXTPOKE_OPTIMISED,
 	TEXTPOKE_UNOPTIMISED,
+	TEXTPOKE_FOUND, /* these three go with TEXTPOKE_UNEXPLAINED */
+	TEXTPOKE_RESTORED,
+	TEXTPOKE_ACCEPTED,
 	TEXTPOKE_ACTIONS
 };
 
@@ -314,6 +320,14 @@ struct textpoke_symbols {
 	__u32 reserved;
 };
 
+/*
+ * TEXTPOKE_IOC_POST puts this in the stream, so that a program can ask something
+ * of a reader in any namespace.  The module gives the words no meaning.
+ */
+struct textpoke_message {
+	__aligned_u64 words[4];
+};
+
 #define TEXTPOKE_IOC_MAGIC     0xcc
 #define TEXTPOKE_IOC_INFO      _IOR(TEXTPOKE_IOC_MAGIC, 0x80, struct textpoke_info)
 #define TEXTPOKE_IOC_HOOK      _IOWR(TEXTPOKE_IOC_MAGIC, 0x81, struct textpoke_hook)
@@ -323,5 +337,6 @@ struct textpoke_symbols {
 #define TEXTPOKE_IOC_CLOCKS    _IOR(TEXTPOKE_IOC_MAGIC, 0x85, struct textpoke_clocks)
 #define TEXTPOKE_IOC_RANGES    _IOWR(TEXTPOKE_IOC_MAGIC, 0x86, struct textpoke_ranges)
 #define TEXTPOKE_IOC_SYMBOLS   _IOWR(TEXTPOKE_IOC_MAGIC, 0x87, struct textpoke_symbols)
+#define TEXTPOKE_IOC_POST      _IOW(TEXTPOKE_IOC_MAGIC, 0x88, struct textpoke_message)
 
 #endif

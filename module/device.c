@@ -25,6 +25,7 @@ union request {
 	struct textpoke_clocks clocks;
 	struct textpoke_ranges ranges;
 	struct textpoke_symbols symbols;
+	struct textpoke_message message;
 };
 
 /* A file has no stream until it subscribes, and then keeps the one. */
@@ -127,6 +128,9 @@ static int answer(struct file *file, unsigned int command, union request *reques
 		return get_ranges(&request->ranges);
 	case TEXTPOKE_IOC_SYMBOLS:
 		return get_symbols(&request->symbols);
+	case TEXTPOKE_IOC_POST:
+		emit_message(&request->message);
+		return 0;
 	}
 	return -ENOTTY;
 }
@@ -144,7 +148,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	if (_IOC_DIR(command) & _IOC_WRITE && copy_from_user(&request, user, size))
 		return -EFAULT;
 	err = answer(file, command, &request);
-	if (!err && copy_to_user(user, &request, size))
+	if (!err && _IOC_DIR(command) & _IOC_READ && copy_to_user(user, &request, size))
 		return -EFAULT;
 	return err;
 }

@@ -66,6 +66,13 @@ void emit_request(const struct cause *cause)
 	emit(cause, TEXTPOKE_REQUEST, "", 0, 0);
 }
 
+void emit_message(const struct textpoke_message *message)
+{
+	struct cause cause = cause_of(TEXTPOKE_OTHER, TEXTPOKE_NO_ACTION, 0);
+
+	publish(&cause, TEXTPOKE_MESSAGE, message, sizeof(*message), 0);
+}
+
 void emit_lost(enum textpoke_reason reason, u64 count, u64 since)
 {
 	struct textpoke_lost lost = { .since = since, .count = count, .reason = reason };

@@ -18,6 +18,9 @@ void emit_region_del(const struct cause *cause, unsigned long addr, unsigned lon
 void emit_symbols(const struct cause *cause, const void *packed, size_t size);
 void emit_request(const struct cause *cause);
 
+/* From the current task, whether or not the taps are attached. */
+void emit_message(const struct textpoke_message *message);
+
 /* @count is 0 if unknown.  All that happened up to @since was reported. */
 void emit_lost(enum textpoke_reason reason, u64 count, u64 since);
 

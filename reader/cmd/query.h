@@ -50,7 +50,7 @@ enum {
 	{ "comm", required_argument, NULL, OPTION_FILTER + FILTER_COMM }
 #define AUTHOR_HELP \
 	"      --mechanism NAME  jump_label, static_call, ftrace, kprobe, bpf, module,\n" \
-	"                        other or resync\n" \
+	"                        other, resync or unexplained\n" \
 	"      --pid PID         only by this process or thread\n" \
 	"      --comm GLOB       only by tasks of this name\n"
 

@@ -111,7 +111,7 @@ static int print_findings(struct replay *replay, const struct timeline *timeline
 		u64 good = MAX(account->written[i], account->compared);
 		char when[TIME_MAX];
 
-		if (finding->unknown)
+		if (!finding->expected)
 			put_format(&text,
 				   "unexplained executable region at 0x%" PRIx64 ", %" PRIu64
 				   " bytes\n",

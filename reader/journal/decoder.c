@@ -191,6 +191,21 @@ static void get_clocks(struct input *body, struct textpoke_clocks *clocks)
 					    stored.boottime, stored.realtime,  stored.tai };
 }
 
+static void get_finding(const struct decoder *decoder, struct input *body, struct finding *finding)
+{
+	bool has_bytes;
+
+	finding->addr = decoder->stext + unzigzag(get_number(body));
+	finding->len = get_number(body);
+	finding->time = get_number(body);
+	finding->good = get_number(body);
+	has_bytes = get_byte(body);
+	finding->expected = has_bytes ? get_bytes(body, finding->len).at : NULL;
+	finding->found = has_bytes ? get_bytes(body, finding->len).at : NULL;
+	if (finding->addr + finding->len <= finding->addr || (has_bytes && finding->len > POKE_MAX))
+		reject(body);
+}
+
 /* Takes the input by value, so that the caller's can stay in registers for pokes. */
 static bool get_details(struct decoder *decoder, struct input body, struct event *event)
 {
@@ -213,6 +228,10 @@ static bool get_details(struct decoder *decoder, struct input body, struct event
 		break;
 	case EVENT_VERIFIED:
 		event->verified.unexplained = get_number(&body);
+		event->verified.age = has_more(&body) ? get_number(&body) : 0;
+		break;
+	case EVENT_FINDING:
+		get_finding(decoder, &body, &event->finding);
 		break;
 	default:
 		break;

@@ -172,6 +172,18 @@ static u8 *put_clocks(u8 *out, const struct textpoke_clocks *clocks)
 	return mempcpy(out, &stored, sizeof(stored));
 }
 
+static u8 *put_finding(u8 *out, const struct finding *finding, u64 stext)
+{
+	size_t size = finding->expected ? finding->len : 0;
+
+	out = put_number(out, zigzag(finding->addr - stext));
+	out = put_number(out, finding->len);
+	out = put_number(out, finding->time);
+	out = put_number(out, finding->good);
+	*out++ = !!size;
+	return size ? mempcpy(mempcpy(out, finding->expected, size), finding->found, size) : out;
+}
+
 static u8 *put_cause(struct encoder *encoder, u8 *out, const struct event *event, u64 addr)
 {
 	u32 nr_frames = MIN(event->nr_frames, TEXTPOKE_MAX_FRAMES);
@@ -211,7 +223,10 @@ static u8 *put_body(struct encoder *encoder, u8 *out, const struct event *event,
 	case EVENT_CLOCK:
 		return put_clocks(out, &event->clocks);
 	case EVENT_VERIFIED:
-		return put_number(out, event->verified.unexplained);
+		out = put_number(out, event->verified.unexplained);
+		return event->verified.age ? put_number(out, event->verified.age) : out;
+	case EVENT_FINDING:
+		return put_finding(out, &event->finding, stext);
 	default:
 		return out;
 	}

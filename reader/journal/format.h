@@ -111,6 +111,7 @@ enum record_type {
 	RECORD_CLOCKS = 6,
 	RECORD_VERIFIED = 7,
 	RECORD_MARK = 8,
+	RECORD_FINDING = 9,
 	RECORD_TYPES
 };
 
@@ -131,6 +132,7 @@ static inline struct record_meaning meaning_of(unsigned int type)
 		[RECORD_CLOCKS] = { EVENT_CLOCK, HOLDS_TIMELINE },
 		[RECORD_VERIFIED] = { EVENT_VERIFIED, HOLDS_TIMELINE },
 		[RECORD_MARK] = { EVENT_MARK, HOLDS_OTHER },
+		[RECORD_FINDING] = { EVENT_FINDING, HOLDS_TIMELINE },
 	};
 
 	return type < RECORD_TYPES ? meanings[type] : (struct record_meaning){ 0 };
@@ -148,6 +150,7 @@ static inline enum record_type record_type_of(enum event_type type)
 		[EVENT_CLOCK] = RECORD_CLOCKS,
 		[EVENT_VERIFIED] = RECORD_VERIFIED,
 		[EVENT_MARK] = RECORD_MARK,
+		[EVENT_FINDING] = RECORD_FINDING,
 	};
 
 	return types[type];

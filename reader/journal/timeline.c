@@ -23,7 +23,7 @@ static int take(struct timeline *timeline, const struct event *event)
 	if (event->type == EVENT_CLOCK)
 		return vector_push(&timeline->clocks, event->clocks);
 	if (event->type == EVENT_VERIFIED) {
-		timeline->verified.time = event->time;
+		timeline->verified.time = event->time - event->verified.age;
 		timeline->verified.unexplained = event->verified.unexplained;
 	}
 	if (event->type == EVENT_RESYNCED && gap)

@@ -32,9 +32,11 @@ struct writer {
 	u64 size;
 	struct stamp reach;
 	bool began_in_gap;
+	u64 dropped;
 
 	/* Of the events gathered since. */
 	bool in_gap, baseline;
+	u64 gathered; /* changes */
 	struct encoder encoder;
 	struct block plain, packed;
 };
@@ -211,6 +213,8 @@ static int write_block(struct writer *writer, u8 flags)
 	header->payload_checksum = payload_checksum(block->payload, header->size, writer->seed);
 	header->checksum = block_checksum(header, writer->seed);
 	err = append(writer, block, sizeof(*header) + header->size);
+	writer->dropped += err ? writer->gathered : 0;
+	writer->gathered = 0;
 	if (err) {
 		writer->in_gap = writer->began_in_gap;
 		return err;
@@ -241,15 +245,22 @@ static bool fits(const struct writer *writer, const struct event *event)
 
 int writer_put(struct writer *writer, const struct event *event)
 {
-	size_t done = 0;
+	size_t done = 0, left = event_changes_seen(event);
 	int status;
 
 	do {
+		size_t before = done, taken;
+
 		status = fits(writer, event) ? 0 : writer_flush(writer, false);
-		if (status)
+		if (status) {
+			writer->dropped += left;
 			return status;
+		}
 		writer->baseline = event->baseline;
 		status = encoder_add(&writer->encoder, event, writer->stext, &done);
+		taken = status > 0 ? MIN(left, done - before) : left;
+		writer->gathered += taken;
+		left -= taken;
 	} while (status > 0);
 
 	if (event->type == EVENT_LOST || event->type == EVENT_RESYNCED)
@@ -260,6 +271,14 @@ int writer_put(struct writer *writer, const struct event *event)
 int writer_sink(const struct event *event, void *writer)
 {
 	return writer_put(writer, event);
+}
+
+u64 writer_take_dropped(struct writer *writer)
+{
+	u64 dropped = writer->dropped;
+
+	writer->dropped = 0;
+	return dropped;
 }
 
 u64 writer_size(const struct writer *writer)

@@ -23,6 +23,9 @@ int writer_resume(struct writer **writer, const char *path, const struct extent 
 int writer_put(struct writer *writer, const struct event *event);
 int writer_flush(struct writer *writer, bool to_disk);
 
+/* How many changes failures have dropped since the last call, as event_changes_seen() counts. */
+u64 writer_take_dropped(struct writer *writer);
+
 /* The bytes and the greatest time written so far, without the events gathered. */
 u64 writer_size(const struct writer *writer);
 u64 writer_time(const struct writer *writer);

@@ -15,6 +15,7 @@ const char *mechanism_name(enum textpoke_mechanism mechanism)
 		[TEXTPOKE_BPF] = "bpf",
 		[TEXTPOKE_MODULE] = "module",
 		[TEXTPOKE_RESYNC] = "resync",
+		[TEXTPOKE_UNEXPLAINED] = "unexplained",
 	};
 
 	return NAME_IN(names, mechanism);
@@ -34,6 +35,9 @@ const char *action_name(enum textpoke_action action)
 		[TEXTPOKE_DISARMED] = "disarmed",
 		[TEXTPOKE_OPTIMISED] = "optimised",
 		[TEXTPOKE_UNOPTIMISED] = "unoptimised",
+		[TEXTPOKE_FOUND] = "found",
+		[TEXTPOKE_RESTORED] = "restored",
+		[TEXTPOKE_ACCEPTED] = "accepted",
 	};
 
 	return NAME_IN(names, action);
@@ -63,6 +67,8 @@ const char *reason_name(u32 reason)
 		[TEXTPOKE_LOST_OVERFLOW] = "overflow", [TEXTPOKE_LOST_MISSED] = "missed",
 		[TEXTPOKE_LOST_DISARMED] = "disarmed", [LOST_NOT_RUNNING] = "not_running",
 		[LOST_DISK_FULL] = "disk_full",	       [LOST_DAMAGED] = "damaged",
+		[LOST_UNUSABLE] = "unusable",	       [LOST_REMOVED] = "removed",
+		[LOST_WRITE_ERROR] = "write_error",
 	};
 
 	return NAME_IN(names, reason);

@@ -22,8 +22,10 @@ enum event_type {
 	EVENT_RESYNCED,	  /* closes it: replay is true again from here */
 	EVENT_SYMBOLS,	  /* adds to the kernel's or to a module's */
 	EVENT_CLOCK,	  /* relates the clocks, for the events that follow */
-	EVENT_VERIFIED,	  /* replay was compared with the kernel */
+	EVENT_VERIFIED,	  /* replay was compared with the kernel: so many of the last findings stand
+			   */
 	EVENT_MARK,	  /* nothing else happened up to this seq and time */
+	EVENT_FINDING,	  /* adds to the findings */
 	EVENT_TYPES
 };
 
@@ -31,7 +33,10 @@ enum event_type {
 enum {
 	LOST_NOT_RUNNING = 16, /* the daemon was down */
 	LOST_DISK_FULL,
-	LOST_DAMAGED, /* a block of the journal */
+	LOST_DAMAGED,  /* a block of the journal */
+	LOST_UNUSABLE, /* a record made no sense, or was past a limit */
+	LOST_REMOVED,  /* the history, while it was being written */
+	LOST_WRITE_ERROR,
 };
 
 struct poke {
@@ -79,6 +84,17 @@ struct task {
 	char comm[16]; /* ends in NUL; any other byte may occur */
 };
 
+/*
+ * Code that is not what the history's explained changes lead to.  Replay has
+ * what was found, so this is what remembers that it is wrong.
+ */
+struct finding {
+	u64 addr, len;
+	const u8 *expected, *found; /* within one page; NULL for pages that nothing announced */
+	u64 time;		    /* when it was first found */
+	u64 good;		    /* when a verification before that had not, or 0 */
+};
+
 /* What an event points to lasts until the next one is asked for. */
 struct event {
 	enum event_type type;
@@ -111,7 +127,9 @@ struct event {
 		struct textpoke_clocks clocks;
 		struct {
 			u64 unexplained; /* how many findings; 0 is a clean result */
+			u64 age;	 /* in a baseline: how long before that it was */
 		} verified;
+		struct finding finding;
 	};
 };
 
@@ -128,7 +146,7 @@ struct identity {
 	char build_id[41]; /* hex, or empty */
 };
 
-/* The one iterator: the live kernel and a journal each offer one. */
+/* A stream that is read an event at a time. */
 struct source {
 	struct identity identity;
 	/* 1 with an event, 0 if there is none at present, or an error. */
@@ -142,5 +160,19 @@ const char *reason_name(u32 reason);
 
 /* Sites and regions, as "changes kept" and "changes lost" count them. */
 size_t event_changes(const struct event *event);
+
+/* Those of them that the module saw being made, as against found afterwards. */
+static inline size_t event_changes_seen(const struct event *event)
+{
+	return event->mechanism < TEXTPOKE_RESYNC ? event_changes(event) : 0;
+}
+
+/* A resync gives this cause to what came of the taps' detaching and attaching again. */
+#define OWN_CAUSE "textpoke"
+
+static inline bool is_own_change(const struct event *event)
+{
+	return event->mechanism == TEXTPOKE_RESYNC && event->cause;
+}
 
 #endif

@@ -26,6 +26,7 @@ void state_free(struct state *state)
 	regions_close(state->regions);
 	symbols_close(state->symbols);
 	memory_close(state->memory);
+	findings_free(&state->findings);
 	*state = (struct state){ 0 };
 }
 
@@ -107,14 +108,18 @@ static void forget_bare_pages(struct state *state, const struct region *gone)
 	}
 }
 
+static int is_in_module_text(const struct definition *symbol, void *context)
+{
+	const struct state *state = context;
+	const struct region *region = regions_find(state->regions, symbol->addr);
+
+	return region && region->kind == REGION_MODULE && !strcmp(region->name, symbol->module);
+}
+
 /* A second load of a loaded module fails, and must not take the first one's symbols with it. */
 static bool has_namesake(const struct state *state, const struct region *text)
 {
-	regions_for_each(region, state->regions)
-		if (region != text && region->kind == REGION_MODULE &&
-		    !strcmp(region->name, text->name))
-			return true;
-	return false;
+	return symbols_each(state->symbols, text->name, is_in_module_text, (void *)state);
 }
 
 static void delete_region(struct state *state, const struct region *region)
@@ -134,11 +139,53 @@ static void delete_region(struct state *state, const struct region *region)
 		forget_bare_pages(state, &gone);
 }
 
+static bool lies_outside(const struct finding *finding, void *context)
+{
+	const struct region *region = context;
+
+	return finding->addr - region->addr >= region->size;
+}
+
+/* Neither a resync that redraws a pool, nor the region made for a finding, replaces any code. */
+static void forget_findings(struct state *state, const struct event *event)
+{
+	if (!state->findings.count || event->mechanism == TEXTPOKE_UNEXPLAINED ||
+	    (event->mechanism == TEXTPOKE_RESYNC && event->region.kind == REGION_POOL))
+		return;
+	findings_filter(&state->findings, lies_outside, (void *)&event->region);
+}
+
+static bool is_past_surplus(const struct finding *finding, void *context)
+{
+	size_t *surplus = context;
+
+	(void)finding;
+	if (!*surplus)
+		return true;
+	--*surplus;
+	return false;
+}
+
+static void apply_verdict(struct state *state, const struct event *event)
+{
+	size_t count = state->findings.count;
+	size_t surplus = count - MIN(count, event->verified.unexplained);
+
+	state->verified_at = event->time - event->verified.age;
+	state->unexplained = event->verified.unexplained;
+	findings_filter(&state->findings, is_past_surplus, &surplus);
+}
+
+void state_advance(struct state *state, u64 seq, u64 time, u64 op)
+{
+	state->seq = MAX(state->seq, seq);
+	state->time = MAX(state->time, time);
+	state->op = MAX(state->op, op);
+}
+
 int state_apply(struct state *state, const struct event *event)
 {
-	state->seq = MAX(state->seq, event->seq);
-	state->time = MAX(state->time, event->time);
-	state->op = MAX(state->op, event->op);
+	state_advance(state, event->seq, event->time, event->op);
 
 	switch (event->type) {
 	case EVENT_POKES:
@@ -149,8 +196,10 @@ int state_apply(struct state *state, const struct event *event)
 						      event->pokes.count);
 		return apply_pokes(state->memory, event->pokes.items, event->pokes.count);
 	case EVENT_REGION_ADD:
+		forget_findings(state, event);
 		return regions_add(state->regions, &event->region);
 	case EVENT_REGION_DEL:
+		forget_findings(state, event);
 		delete_region(state, &event->region);
 		return 0;
 	case EVENT_SYMBOLS:
@@ -168,6 +217,11 @@ int state_apply(struct state *state, const struct event *event)
 		return 0;
 	case EVENT_CLOCK:
 		state->clocks = event->clocks;
+		return 0;
+	case EVENT_FINDING:
+		return findings_add(&state->findings, &event->finding);
+	case EVENT_VERIFIED:
+		apply_verdict(state, event);
 		return 0;
 	default:
 		return 0;
@@ -254,6 +308,25 @@ static int describe_memory(const struct memory *memory, struct event event, even
 	return err;
 }
 
+/* The verdict comes first, so that it drops none of the findings. */
+static int describe_verdict(const struct state *state, struct event event, event_sink *sink,
+			    void *context)
+{
+	int err = 0;
+
+	event.type = EVENT_VERIFIED;
+	event.verified.unexplained = state->unexplained;
+	event.verified.age = state->time - state->verified_at;
+	if (state->verified_at)
+		err = sink(&event, context);
+	event.type = EVENT_FINDING;
+	for (size_t i = 0; !err && i < state->findings.count; i++) {
+		event.finding = state->findings.items[i];
+		err = sink(&event, context);
+	}
+	return err;
+}
+
 int state_describe(const struct state *state, event_sink *sink, void *context)
 {
 	struct event event = {
@@ -272,6 +345,8 @@ int state_describe(const struct state *state, event_sink *sink, void *context)
 		err = state_describe_symbols(state, NULL, &event, sink, context);
 	if (!err && state->memory)
 		err = describe_memory(state->memory, event, sink, context);
+	if (!err)
+		err = describe_verdict(state, event, sink, context);
 	if (err || !state->in_gap)
 		return err;
 	event.type = EVENT_LOST;

@@ -3,7 +3,7 @@
 #ifndef MODEL_STATE_H
 #define MODEL_STATE_H
 
-#include "model/event.h"
+#include "model/findings.h"
 #include "model/memory.h"
 #include "model/regions.h"
 #include "model/symbols.h"
@@ -28,6 +28,10 @@ struct state {
 	u64 seq, time, op; /* the greatest so far */
 	bool in_gap;
 	struct textpoke_lost gap; /* the loss that opened it */
+
+	finding_vector findings;
+	u64 verified_at; /* last, or 0 */
+	u64 unexplained; /* how many findings there were then */
 };
 
 int state_init(struct state *state, unsigned int what);
@@ -42,9 +46,13 @@ int state_copy(struct state *copy, const struct state *state);
 /* Stops following the code, and hands what it had to the caller, who closes it. */
 struct memory *state_take_memory(struct state *state);
 
+/* Nothing else has happened up to this seq and time, and no operation has a greater number. */
+void state_advance(struct state *state, u64 seq, u64 time, u64 op);
+
 /*
  * When a region goes, so do the pages that no other region touches and the
- * symbols in it.  A module's other symbols go with its text.
+ * symbols in it.  A module's other symbols go with its text.  A finding goes
+ * when its code is freed or replaced.
  */
 int state_apply(struct state *state, const struct event *event);
 

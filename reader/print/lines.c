@@ -60,7 +60,7 @@ static void put_extent(struct text *text, const struct operation *operation)
 void put_reason(struct text *text, enum textpoke_mechanism mechanism, const char *cause,
 		enum textpoke_action action)
 {
-	put_colour(text, mechanism == TEXTPOKE_RESYNC ? YELLOW : CYAN);
+	put_colour(text, mechanism >= TEXTPOKE_RESYNC ? YELLOW : CYAN);
 	put(text, mechanism_name(mechanism));
 	put_colour(text, PLAIN);
 	if (cause || action)

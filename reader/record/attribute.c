@@ -281,7 +281,7 @@ static void copy_known(struct attribution *attribution, const struct state *stat
 		       const struct textpoke_record *record, struct event *event)
 {
 	event->mechanism = record->mechanism < TEXTPOKE_RESYNC ? record->mechanism : TEXTPOKE_OTHER;
-	event->action = record->action < TEXTPOKE_ACTIONS ? record->action : TEXTPOKE_NO_ACTION;
+	event->action = record->action < TEXTPOKE_FOUND ? record->action : TEXTPOKE_NO_ACTION;
 	event->cpu = record->cpu;
 	event->task = task_of(record);
 	event->cause = record->cause ? name_address(attribution, state, record->cause) : NULL;

@@ -103,12 +103,13 @@ static bool is_our_leaving(const struct verifier *verifier, const struct ranges 
 static int add_unknown_page(struct verdict *verdict, u64 addr)
 {
 	vector_for_each(run, &verdict->findings) {
-		if (run->unknown && run->addr + run->len == addr) {
+		if (!run->expected && run->addr + run->len == addr) {
 			run->len += MEMORY_PAGE;
 			return 0;
 		}
 	}
-	return vector_push(&verdict->findings, (struct finding){ addr, MEMORY_PAGE, true });
+	return vector_push(&verdict->findings,
+			   (struct finding){ .addr = addr, .len = MEMORY_PAGE });
 }
 
 static int compare_page(const struct verifier *verifier, const struct ranges *ranges, u64 addr,
@@ -128,7 +129,9 @@ static int compare_page(const struct verifier *verifier, const struct ranges *ra
 		return 0;
 	for (; !err && (len = next_difference(expected, found, MEMORY_PAGE, &start));
 	     start += len) {
-		struct finding finding = { addr + start, len, false };
+		struct finding finding = {
+			addr + start, len, expected + start, found + start, 0, 0
+		};
 
 		if (!is_our_leaving(verifier, ranges, &finding, found))
 			err = vector_push(&verdict->findings, finding);

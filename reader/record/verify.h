@@ -5,11 +5,6 @@
 
 #include "journal/replay.h"
 
-struct finding {
-	u64 addr, len;
-	bool unknown; /* executable, and not in the journal at all */
-};
-
 struct verdict {
 	VECTOR(struct finding) findings; /* by address */
 	struct memory *found;		 /* the kernel's code; the replay has what was expected */

@@ -34,6 +34,7 @@ static u64 hash_origin(const struct event *event)
 
 static u64 hash_item(u64 hash, const struct event *event, size_t i)
 {
+	const struct finding *finding = &event->finding;
 	const struct region *region = &event->region;
 	const struct symbol *symbol;
 	const struct poke *poke;
@@ -55,7 +56,11 @@ static u64 hash_item(u64 hash, const struct event *event, size_t i)
 	case EVENT_CLOCK:
 		return mix(hash, &event->clocks, sizeof(event->clocks));
 	case EVENT_VERIFIED:
-		return MIX(hash, event->verified.unexplained);
+		return MIX(hash, event->verified.unexplained, event->verified.age);
+	case EVENT_FINDING:
+		hash = MIX(hash, finding->addr, finding->len, finding->time, finding->good);
+		return mix(mix(hash, finding->expected, finding->len), finding->found,
+			   finding->len);
 	default:
 		return hash;
 	}
