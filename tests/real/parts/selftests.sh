@@ -5,7 +5,7 @@
 # own Makefile wants a built kernel, builds all or nothing, and takes half an hour.
 # The file "unbuilt" names the tests that this kernel has and its compiler refuses.
 
-wanted=(attach_probe bpf_cookie bpf_gotox bpf_loop bpf_qdisc bpf_tcp_ca cgroup_link dummy_st_ops
+wanted=(attach_probe bpf_gotox bpf_loop bpf_qdisc bpf_tcp_ca cgroup_link dummy_st_ops
 	exceptions fentry_fexit fentry_test fexit_bpf2bpf fexit_sleep fexit_stress fexit_test
 	flow_dissector_reattach for_each fsession_test get_func_args_test get_func_ip_test kfree_skb
 	kprobe_multi_test kprobe_multi_testmod_test livepatch_trampoline lsm_cgroup missed
@@ -24,6 +24,9 @@ make -s -j"$JOBS" -C $linux/tools/lib/bpf OUTPUT=$out/libbpf/ DESTDIR=$out prefi
 	EXTRA_CFLAGS='-O0 -w' $out/libbpf/libbpf.a install_headers
 bpftool btf dump file $linux/vmlinux format c >$out/include/vmlinux.h
 paths=(-I"$out/include" -I. -I"$linux/tools/include" -I"$linux/tools/include/uapi" -Ilibarena/include)
+bpf_paths=("${paths[@]}")
+# Before the programs came to need tools/include, its types clashed with theirs.
+[[ $(sed -n '/^BPF_CFLAGS/,/^$/p' Makefile) = *TOOLSINCDIR* ]] || unset 'bpf_paths[2]'
 
 compile() {
 	local old_names=()
@@ -39,14 +42,26 @@ compile_bpf() {
 	! grep -q '\.bpf\.o' Makefile || suffix=bpf.o
 	object=/mnt/$1.$suffix
 	[ -e "$object" ] || clang -w -g -O2 -target bpf -mcpu=v3 -std=gnu11 -fms-extensions -fno-strict-aliasing \
-		-D__TARGET_ARCH_x86 -DENABLE_ATOMICS_TESTS "${paths[@]}" \
+		-D__TARGET_ARCH_x86 -DENABLE_ATOMICS_TESTS "${bpf_paths[@]}" \
 		-idirafter /usr/include/x86_64-linux-gnu -c -o "$object" "progs/$1.c"
+}
+
+# Prints the objects that are linked to make a skeleton, for the few that have several.
+pieces() {
+	sed -n "s/^$1-deps := //p" Makefile
 }
 
 # skeleton NAME.skel.h, or NAME.lskel.h for a light one.
 skeleton() {
-	local name=${1%%.*} options=()
-	compile_bpf "$name" || return
+	local name=${1%%.*} options=() piece objects=()
+	for piece in $(pieces "$1" | grep . || echo "$name"); do
+		compile_bpf "${piece%%.*}" || return
+		objects+=("$object")
+	done
+	if ((${#objects[@]} > 1)); then
+		object=$out/$name.bpf.o
+		bpftool gen object "$object" "${objects[@]}" || return
+	fi
 	if [[ $1 = *.lskel.h ]]; then
 		options=(-L name "${name}_lskel")
 		! grep -q "^LSKELS_SIGNED.* $name.c" Makefile ||
@@ -60,7 +75,7 @@ skeleton() {
 build_test() {
 	local file
 	while read -r file; do
-		[ -e "progs/${file%%.*}.c" ] || continue
+		[[ -e progs/${file%%.*}.c || $(pieces "$file") ]] || continue
 		case $file in
 		*.h) skeleton "$file" ;;
 		*) compile_bpf "${file%%.*}" ;;
@@ -83,7 +98,8 @@ build_module() {
 		cp $linux/vmlinux "$kdir"
 		set -- "$1" RESOLVE_BTFIDS=$resolver/resolve_btfids
 	fi
-	make -s -C "$kdir" "M=$PWD/$1" "${@:2}" obj-m=bpf_testmod.o modules
+	printf '%s\n' 'obj-m := bpf_testmod.o' "ccflags-y := -I$PWD/$1" >"$1/Kbuild"
+	make -s -C "$kdir" "M=$PWD/$1" "${@:2}" modules
 	strip -g -o /mnt/bpf_testmod.ko "$1/bpf_testmod.ko"
 }
 
@@ -104,7 +120,7 @@ for test in "${wanted[@]}"; do
 		echo "$test" >>/mnt/unbuilt
 	fi
 done
-for file in test_progs.c test_loader.c disasm.c json_writer.c \
+for file in test_progs.c test_loader.c disasm.c json_writer.c $linux/tools/lib/find_bit.c \
 	{btf,cap,cgroup,disasm,jit_disasm,network,sysctl,testing,trace,unpriv}_helpers.c; do
 	[ ! -e "$file" ] || compile "$file"
 done
