@@ -372,35 +372,16 @@ START_TEST(an_oversized_poke_is_refused)
 /* A type from a later release, and then a known one with a longer body. */
 START_TEST(unknown_records_and_fields_are_skipped)
 {
+	/* clang-format off */
 	static const u8 payload[] = {
-		0,
-		7,
-		0, /* the first stamp, back from the reach */
-		0,
-		0, /* no tasks and no names */
-		4,
-		0,
-		0,
-		14,
-		0, /* times */
-		16,
-		200,
-		0,
-		0,
-		2,
-		0xff,
-		0xff, /* records */
-		RECORD_VERIFIED,
-		0,
-		0,
-		6,
-		99,
-		99,
-		0,
-		0,
-		3,
-		0xff,
+		0, 7, 0,	/* the first stamp, back from the reach */
+		0, 0,		/* no tasks and no names */
+		4, 0, 0, 14, 0,	/* times */
+		17,		/* records */
+		200, 0, 0, 2, 0xff, 0xff,
+		RECORD_VERIFIED, 0, 0, 7, 99, 99, 0, 0, 3, 0, 0xff,
 	};
+	/* clang-format on */
 	struct decoder *decoder = calloc(1, sizeof(*decoder));
 	struct block_header header = { .reach.time = 107 };
 	u8 padded[sizeof(payload) + PAYLOAD_SLACK] = { 0 };

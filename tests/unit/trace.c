@@ -56,7 +56,8 @@ static u64 hash_item(u64 hash, const struct event *event, size_t i)
 	case EVENT_CLOCK:
 		return mix(hash, &event->clocks, sizeof(event->clocks));
 	case EVENT_VERIFIED:
-		return MIX(hash, event->verified.unexplained, event->verified.age);
+		hash = MIX(hash, event->verified.unexplained);
+		return event->verified.age ? MIX(hash, event->verified.age) : hash;
 	case EVENT_FINDING:
 		hash = MIX(hash, finding->addr, finding->len, finding->time, finding->good);
 		return mix(mix(hash, finding->expected, finding->len), finding->found,
