@@ -23,17 +23,14 @@ mkdir -p $out/{libbpf,objects,include/prog_tests}
 make -s -j"$JOBS" -C $linux/tools/lib/bpf OUTPUT=$out/libbpf/ DESTDIR=$out prefix= \
 	EXTRA_CFLAGS='-O0 -w' $out/libbpf/libbpf.a install_headers
 bpftool btf dump file $linux/vmlinux format c >$out/include/vmlinux.h
-paths=(-I"$out/include" -I. -I"$linux/tools/include" -I"$linux/tools/include/uapi" -Ilibarena/include)
-bpf_paths=("${paths[@]}")
-# Before the programs came to need tools/include, its types clashed with theirs.
-[[ $(sed -n '/^BPF_CFLAGS/,/^$/p' Makefile) = *TOOLSINCDIR* ]] || unset 'bpf_paths[2]'
+paths=(-I"$out/include" -I. -Ilibarena/include)
 
 compile() {
 	local old_names=()
 	! grep -q -e -Dbpf_prog_load= Makefile ||
 		old_names=(-Dbpf_prog_load=bpf_prog_test_load -Dbpf_load_program=bpf_test_load_program)
-	gcc -w -std=gnu11 -D_GNU_SOURCE= "${old_names[@]}" "${paths[@]}" -I$linux/tools/{lib,arch/x86/include} \
-		-c -o "$out/objects/${1##*/}.o" "$1"
+	gcc -w -std=gnu11 -D_GNU_SOURCE= "${old_names[@]}" "${paths[@]}" \
+		-I$linux/tools/{include,include/uapi,lib,arch/x86/include} -c -o "$out/objects/${1##*/}.o" "$1"
 }
 
 # Tests load these from the current directory, by the older name or the newer.
@@ -42,7 +39,7 @@ compile_bpf() {
 	! grep -q '\.bpf\.o' Makefile || suffix=bpf.o
 	object=/mnt/$1.$suffix
 	[ -e "$object" ] || clang -w -g -O2 -target bpf -mcpu=v3 -std=gnu11 -fms-extensions -fno-strict-aliasing \
-		-D__TARGET_ARCH_x86 -DENABLE_ATOMICS_TESTS "${bpf_paths[@]}" \
+		-D__TARGET_ARCH_x86 -DENABLE_ATOMICS_TESTS "${paths[@]}" -I$linux/tools/{include/uapi,include} \
 		-idirafter /usr/include/x86_64-linux-gnu -c -o "$object" "progs/$1.c"
 }
 
