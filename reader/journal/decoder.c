@@ -230,6 +230,9 @@ static bool get_details(struct decoder *decoder, struct input body, struct event
 		event->verified.unexplained = get_number(&body);
 		event->verified.age = has_more(&body) ? get_number(&body) : 0;
 		break;
+	case EVENT_THINNED:
+		event->thinned = get_number(&body);
+		break;
 	case EVENT_FINDING:
 		get_finding(decoder, &body, &event->finding);
 		break;

@@ -57,6 +57,12 @@ const char *directory_path(const char *dir, const struct segment_name *name, cha
 	return path;
 }
 
+const char *directory_draft(const char *dir, char path[PATH_MAX])
+{
+	snprintf(path, PATH_MAX, "%s/textpoke.draft", dir);
+	return path;
+}
+
 /* Takes the id, in either case and with or without a UUID's dashes; returns what follows it. */
 static const char *parse_boot_id(const char *text, char id[BOOT_ID_LEN + 1])
 {

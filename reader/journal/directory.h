@@ -24,6 +24,9 @@ int directory_list(const char *dir, segment_names *names);
 
 const char *directory_path(const char *dir, const struct segment_name *name, char path[PATH_MAX]);
 
+/* A segment has this name until it is fit to be read, and on the disk. */
+const char *directory_draft(const char *dir, char path[PATH_MAX]);
+
 /* Which boot among @names, of which there must be some, @boot means; see journal_open(). */
 int directory_pick_boot(const char *dir, const segment_names *names, const char *boot,
 			char boot_id[BOOT_ID_LEN + 1]);

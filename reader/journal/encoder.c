@@ -225,6 +225,8 @@ static u8 *put_body(struct encoder *encoder, u8 *out, const struct event *event,
 	case EVENT_VERIFIED:
 		out = put_number(out, event->verified.unexplained);
 		return event->verified.age ? put_number(out, event->verified.age) : out;
+	case EVENT_THINNED:
+		return put_number(out, event->thinned);
 	case EVENT_FINDING:
 		return put_finding(out, &event->finding, stext);
 	default:

@@ -44,6 +44,8 @@ enum block_flags {
 	BLOCK_BASELINE = 0x02,
 	BLOCK_IN_GAP = 0x04, /* a gap is open where it starts */
 	BLOCK_LAST = 0x08,
+	BLOCK_CLASSIC = 0x10, /* it may hold classic filters, and counts towards their budget */
+	BLOCK_THINNED = 0x20, /* classic filters may have been left out of it */
 };
 
 /* What a block holds, so that a reader can pass over it. */
@@ -112,6 +114,7 @@ enum record_type {
 	RECORD_VERIFIED = 7,
 	RECORD_MARK = 8,
 	RECORD_FINDING = 9,
+	RECORD_THINNED = 10,
 	RECORD_TYPES
 };
 
@@ -133,6 +136,7 @@ static inline struct record_meaning meaning_of(unsigned int type)
 		[RECORD_VERIFIED] = { EVENT_VERIFIED, HOLDS_TIMELINE },
 		[RECORD_MARK] = { EVENT_MARK, HOLDS_OTHER },
 		[RECORD_FINDING] = { EVENT_FINDING, HOLDS_TIMELINE },
+		[RECORD_THINNED] = { EVENT_THINNED, HOLDS_TIMELINE },
 	};
 
 	return type < RECORD_TYPES ? meanings[type] : (struct record_meaning){ 0 };
@@ -151,6 +155,7 @@ static inline enum record_type record_type_of(enum event_type type)
 		[EVENT_VERIFIED] = RECORD_VERIFIED,
 		[EVENT_MARK] = RECORD_MARK,
 		[EVENT_FINDING] = RECORD_FINDING,
+		[EVENT_THINNED] = RECORD_THINNED,
 	};
 
 	return types[type];
@@ -216,6 +221,24 @@ static inline void stamp_raise(struct stamp *reach, const struct stamp *stamp)
 	reach->seq = MAX(reach->seq, stamp->seq);
 	reach->time = MAX(reach->time, stamp->time);
 	reach->op = MAX(reach->op, stamp->op);
+}
+
+/* Of two points in one stream. */
+static inline bool stamp_is_before(const struct stamp *a, const struct stamp *b)
+{
+	return a->seq < b->seq || a->time < b->time;
+}
+
+static inline bool stamp_is_same(const struct stamp *a, const struct stamp *b)
+{
+	return a->seq == b->seq && a->time == b->time;
+}
+
+static inline struct event stamped(enum event_type type, const struct stamp *stamp)
+{
+	return (struct event){
+		.type = type, .seq = stamp->seq, .time = stamp->time, .op = stamp->op
+	};
 }
 
 static inline u64 file_checksum(const void *header, size_t size)

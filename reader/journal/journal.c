@@ -23,11 +23,14 @@ struct journal {
 	bool writer_gone;	   /* seen before the last look at the segment's end */
 	bool new_segment;	   /* and none of its blocks was found yet */
 	bool old_baseline;	   /* this segment's only repeats what is known */
+	bool thinned;		   /* the last block that was read was */
+	bool overlapping;	   /* this segment's blocks repeat what is known, so far */
+	bool orphan;		   /* this segment continues one that was not read */
 	bool damaged;		   /* since that block */
 	bool mark_due;		   /* after the decoder's events */
 
 	/* Events of our own, which come before the decoder's. */
-	struct event notices[2];
+	struct event notices[3];
 	unsigned int nr_notices, next_notice;
 
 	size_t nr_damaged;
@@ -80,26 +83,23 @@ static void note_end(struct journal *journal)
 	update_warning(journal);
 }
 
-static struct event stamped(enum event_type type, const struct stamp *stamp)
+static void notify(struct journal *journal, struct event event)
 {
-	return (struct event){
-		.type = type, .seq = stamp->seq, .time = stamp->time, .op = stamp->op
-	};
+	journal->notices[journal->nr_notices++] = event;
 }
 
 /* Damage is a gap up to @resume, which stays open only if the journal is in a gap there anyway. */
 static void report_damage(struct journal *journal, const struct stamp *resume, bool baseline)
 {
-	struct event *lost = &journal->notices[0];
+	struct event event = stamped(EVENT_LOST, resume);
 
-	*lost = stamped(EVENT_LOST, resume);
-	lost->baseline = baseline;
-	lost->lost.since = journal->started ? MIN(journal->reach.time, resume->time) : resume->time;
-	lost->lost.reason = LOST_DAMAGED;
-	journal->notices[1] = stamped(EVENT_RESYNCED, resume);
-	journal->notices[1].baseline = baseline;
-	journal->nr_notices = journal->block.flags & BLOCK_IN_GAP ? 1 : 2;
-	journal->next_notice = 0;
+	event.baseline = baseline;
+	event.lost.since = journal->started ? MIN(journal->reach.time, resume->time) : resume->time;
+	event.lost.reason = LOST_DAMAGED;
+	notify(journal, event);
+	event.type = EVENT_RESYNCED;
+	if (!(journal->block.flags & BLOCK_IN_GAP))
+		notify(journal, event);
 	journal->damaged = false;
 }
 
@@ -122,7 +122,7 @@ static int find_block(struct journal *journal, bool *skipped)
 		if (found <= 0)
 			return found;
 		journal->writer_gone = false;
-		journal->new_segment = journal->started;
+		journal->new_segment = true;
 	}
 	if (found > 0) {
 		journal->block = header;
@@ -131,22 +131,69 @@ static int find_block(struct journal *journal, bool *skipped)
 	return found;
 }
 
-/* A segment's baseline came from replay, so it is stamped just as the history before it ends. */
-static void enter_segment(struct journal *journal)
+static void note_missing(struct journal *journal)
 {
-	const struct block_header *block = &journal->block;
-
-	journal->new_segment = false;
-	journal->old_baseline =
-		block->reach.time <= journal->reach.time && block->reach.seq <= journal->reach.seq;
-	if (journal->old_baseline || !(block->flags & BLOCK_BASELINE))
-		return;
 	if (!journal->damaged && !journal->chain.unreadable && !journal->nr_damaged++)
 		snprintf(journal->damage, sizeof(journal->damage),
 			 "the history from %s s up to %s is missing",
 			 as_seconds(journal->reach.time), segment_path(journal->chain.segment));
 	journal->damaged = true;
 	update_warning(journal);
+}
+
+/*
+ * A thinned segment may have no baseline.  Its first block then says where it
+ * starts, which is before our reach if it has absorbed the one that we read.
+ */
+static int enter_continuation(struct journal *journal)
+{
+	const struct stamp *start = &journal->block.reach;
+
+	if (!journal->chain.dir)
+		return fail(EINVAL, "%s only continues the segment before it; name their directory",
+			    segment_path(journal->chain.segment));
+	journal->orphan = !journal->started || stamp_is_before(&journal->reach, start);
+	journal->overlapping = !journal->orphan && stamp_is_before(start, &journal->reach);
+	if (journal->orphan && journal->started)
+		note_missing(journal);
+	return 0;
+}
+
+/*
+ * A segment's baseline came from replay, so it is stamped just as the history
+ * before it ends.  It tells nothing new, unless one of the two is thinned.
+ */
+static int enter_segment(struct journal *journal)
+{
+	const struct block_header *block = &journal->block;
+	bool baseline = block->flags & BLOCK_BASELINE, thinned = block->flags & BLOCK_THINNED;
+	bool follows = !stamp_is_before(&journal->reach, &block->reach);
+
+	journal->new_segment = journal->overlapping = journal->orphan = false;
+	journal->old_baseline = journal->started && follows && !thinned && !journal->thinned;
+	if (!baseline)
+		return thinned ? enter_continuation(journal) : 0;
+	if (!journal->started || journal->old_baseline)
+		return 0;
+	if (follows)
+		notify(journal, stamped(EVENT_MARK, &journal->reach));
+	else
+		note_missing(journal);
+	return 0;
+}
+
+/* The block that ends an overlap is known too, but that filters are missing after it is not. */
+static bool passes_over(struct journal *journal)
+{
+	struct event thinned = stamped(EVENT_THINNED, &journal->reach);
+
+	if (!journal->overlapping)
+		return journal->orphan;
+	journal->overlapping = stamp_is_before(&journal->block.reach, &journal->reach);
+	thinned.thinned = journal->thinned = true;
+	if (!journal->overlapping)
+		notify(journal, thinned);
+	return true;
 }
 
 static u8 wanted_contents(const struct journal *journal)
@@ -187,6 +234,7 @@ static int take_block(struct journal *journal)
 		report_damage(journal, first, baseline && journal->in_baseline);
 	journal->mark_due = !baseline && block->contents & ~wanted;
 	journal->in_baseline = baseline;
+	journal->thinned = block->flags & BLOCK_THINNED;
 	journal->started = true;
 	stamp_raise(&journal->reach, &block->reach);
 	return 0;
@@ -198,6 +246,7 @@ static int load_block(struct journal *journal)
 	bool skipped = false;
 	int status = find_block(journal, &skipped);
 
+	journal->nr_notices = journal->next_notice = 0;
 	if (!status && journal->damaged) {
 		report_damage(journal, &journal->block.reach,
 			      journal->in_baseline && journal->block.flags & BLOCK_BASELINE);
@@ -208,8 +257,11 @@ static int load_block(struct journal *journal)
 		note_end(journal);
 	if (status <= 0)
 		return status;
-	if (journal->new_segment)
-		enter_segment(journal);
+	status = journal->new_segment ? enter_segment(journal) : 0;
+	if (status)
+		return status;
+	if (passes_over(journal))
+		return 1;
 	/* Damage within a baseline that is not needed costs nothing. */
 	if (skipped && !(journal->old_baseline && journal->block.flags & BLOCK_BASELINE))
 		note_damage(journal);
@@ -269,7 +321,7 @@ int journal_open(struct journal **result, const char *path, const char *boot)
 	}
 	journal->source = (struct source){ journal->chain.identity, next_event };
 	journal->needs = (struct journal_needs){ HOLDS_ANY, HOLDS_ANY, 0 };
-	journal->in_baseline = true;
+	journal->in_baseline = journal->new_segment = true;
 	update_warning(journal);
 	*result = journal;
 	return 0;

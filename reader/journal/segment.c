@@ -149,6 +149,27 @@ void segment_close(struct segment *segment)
 	free(segment);
 }
 
+/* Its blocks would all fail our checksums, and so pass for nothing at all. */
+static int refuse_second_journal(struct segment *segment, u64 offset)
+{
+	struct file_header header;
+	const u8 *bytes;
+	int found = fetch(segment, offset, sizeof(header), &bytes);
+
+	if (found <= 0)
+		return found;
+	memcpy(&header, bytes, sizeof(header));
+	if (header.size < sizeof(header) || header.size > FILE_HEADER_MAX)
+		return 0;
+	found = fetch(segment, offset, header.size, &bytes);
+	if (found <= 0 || header.checksum != file_checksum(bytes, header.size))
+		return MIN(found, 0);
+	return fail(EILSEQ,
+		    "%s is several journals joined together; split them, with 'head -c %" PRIu64
+		    "' for the first and 'tail -c +%" PRIu64 "' for the rest",
+		    segment->path, offset, offset + 1);
+}
+
 /* The first sound header at or after *@offset. */
 static int find_header(struct segment *segment, u64 *offset, struct block_header *header)
 {
@@ -162,6 +183,11 @@ static int find_header(struct segment *segment, u64 *offset, struct block_header
 		if (header->magic == BLOCK_MAGIC && header->size <= PAYLOAD_MAX &&
 		    header->checksum == block_checksum(header, segment->seed))
 			return 1;
+		if (memcmp(bytes, FILE_MAGIC, strlen(FILE_MAGIC)) != 0)
+			continue;
+		found = refuse_second_journal(segment, *offset);
+		if (found)
+			return found;
 	}
 }
 
@@ -262,24 +288,38 @@ bool segment_has_writer(const struct segment *segment)
 	return !fcntl(segment->fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
 
+static void measure_block(struct extent *extent, const struct block_header *header, u64 end)
+{
+	u64 classic = header->flags & BLOCK_CLASSIC ? end - extent->size : 0;
+
+	if (header->flags & BLOCK_BASELINE) {
+		extent->baseline_size = end;
+		extent->baseline_classic += classic;
+	} else {
+		extent->classic += classic;
+	}
+	extent->size = end;
+	extent->reach = header->reach;
+	extent->last_flags = header->flags;
+}
+
 int segment_measure(const char *path, struct extent *extent)
 {
 	struct block_header header;
 	struct identity identity;
 	struct segment *segment;
-	bool skipped;
+	bool skipped, first = true;
 	int status = segment_open(&segment, path, &identity);
 
+	*extent = (struct extent){ 0 };
 	if (status)
 		return status;
 	*extent = (struct extent){ identity.stext, segment->seed, .size = segment->next };
 	while (!status && (status = segment_next(segment, &header, &skipped)) > 0) {
-		extent->size = segment->next;
-		extent->reach = header.reach;
-		if (header.flags & BLOCK_BASELINE) {
-			extent->baseline_size = extent->size;
-			extent->baseline_time = header.reach.time;
-		}
+		if (first)
+			extent->start = header.reach;
+		first = false;
+		measure_block(extent, &header, segment->next);
 		status = skipped ? fail_damaged_block(segment) : segment_check(segment);
 	}
 	segment_close(segment);

@@ -14,7 +14,7 @@ void segment_close(struct segment *segment);
 /*
  * Moves to the next block.  Returns 1 if the file has all of it, 0 if there is
  * none at present, or an error.  Sets *@skipped if it had to pass over
- * something that was no block.
+ * something that was no block.  Fails with EILSEQ where a second journal starts.
  */
 int segment_next(struct segment *segment, struct block_header *header, bool *skipped);
 
@@ -27,12 +27,14 @@ u64 segment_offset(const struct segment *segment);
 const char *segment_path(const struct segment *segment);
 bool segment_has_writer(const struct segment *segment);
 
-/* What it takes to append to a file. */
+/* What it takes to append to a file, or to decide its fate. */
 struct extent {
 	u64 stext, seed;
-	u64 size; /* up to the end of its last whole block */
-	u64 baseline_size, baseline_time;
-	struct stamp reach;
+	u64 size;		       /* up to the end of its last whole block */
+	u64 baseline_size;	       /* 0 if it only continues the segment before it */
+	u64 baseline_classic, classic; /* bytes in such blocks: of the baseline, and after it */
+	struct stamp start, reach;     /* of its first block, and of its last */
+	u8 last_flags;
 };
 
 /* Checks every block, and fails with EBADMSG if any is damaged. */

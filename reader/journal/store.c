@@ -6,24 +6,15 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "journal/directory.h"
+#include "journal/baseline.h"
+#include "journal/io.h"
+#include "journal/prune.h"
 #include "journal/replay.h"
-#include "journal/segment.h"
 #include "journal/store.h"
+#include "model/classic.h"
 
-/* A segment has this name until its baseline is whole and on the disk. */
-#define DRAFT_NAME "textpoke.draft"
-
-/*
- * A segment gets a quarter of the cap or of the age, so pruning one leaves most
- * of the history.  Its changes are bounded too, and with them any replay's work.
- */
-#define SHARES	    4
-#define CHANGES_MAX (UINT64_C(32) << 20)
-#define PRUNE_STEPS 64 /* looks at the directory while the cap's worth is written */
 #define RETRY_DELAY (10 * NSEC_PER_SEC)
 
 struct store {
@@ -32,26 +23,20 @@ struct store {
 	struct identity identity;
 	struct store_limits limits;
 	segment_names names;
+	struct ledger ledger;
+	struct eviction evicted;
 
 	struct writer *writer;
-	u64 baseline_size;
+	u64 baseline_size, baseline_classic;
 	u64 begun;		      /* on CLOCK_BOOTTIME, as are the next two */
 	u64 next_prune, next_attempt; /* the latter after a rotation has failed */
 	u64 pruned_at_size;
+	int deferred; /* a failure that store_maintain() has yet to return */
+
+	/* A resync brings back the filters that a baseline left out, unless another does so again.
+	 */
+	bool thinned, mending;
 };
-
-static u64 nanoseconds(const struct timespec *time)
-{
-	return time->tv_sec * NSEC_PER_SEC + time->tv_nsec;
-}
-
-static u64 now(clockid_t clock)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	return nanoseconds(&time);
-}
 
 static int make_directories(char *path)
 {
@@ -93,6 +78,7 @@ int store_open(struct store **result, const char *dir, const struct identity *id
 	*store = (struct store){
 		.dir = strdup(dir), .fd = -1, .identity = *identity, .limits = *limits
 	};
+	store->ledger.dir = store->dir;
 	for (size_t len = strlen(dir); store->dir && len > 1 && dir[len - 1] == '/'; len--)
 		store->dir[len - 1] = '\0';
 	err = store->dir ? claim_directory(store) : fail_memory();
@@ -114,6 +100,7 @@ int store_close(struct store *store)
 	if (store->fd >= 0)
 		close(store->fd);
 	free(store->names.items);
+	free(store->ledger.entries.items);
 	free(store->dir);
 	free(store);
 	return err;
@@ -124,42 +111,29 @@ struct writer *store_writer(struct store *store)
 	return store->writer;
 }
 
-static bool is_too_old(const struct store *store, const struct stat *st)
+bool store_take_eviction(struct store *store, struct eviction *eviction)
 {
-	u64 written = nanoseconds(&st->st_mtim), wall = now(CLOCK_REALTIME);
-
-	return store->limits.age && wall > written && wall - written > store->limits.age;
+	*eviction = store->evicted;
+	store->evicted = (struct eviction){ 0 };
+	return eviction->history || eviction->filters;
 }
 
-/*
- * Keeps the newest segment, and as many before it as are young enough and leave
- * room for the next baseline and for what is written until the next look.  The
- * oldest go first, so that a crash midway leaves no hole.
- */
-static int prune(struct store *store)
+static int make_room(struct store *store)
 {
-	u64 total = store->baseline_size + store->limits.size / PRUNE_STEPS * 2;
-	char path[PATH_MAX];
-	struct stat st;
-	size_t doomed;
-	int err = directory_list(store->dir, &store->names);
+	struct pruning pruning = {
+		.ledger = &store->ledger,
+		.limits = &store->limits,
+		.fd = store->fd,
+		.baseline_size = store->baseline_size,
+		.baseline_classic = store->baseline_classic,
+		.evicted = &store->evicted,
+	};
+	int err = prune(&pruning);
 
 	if (err)
 		return err;
-	for (doomed = store->names.count; doomed; doomed--) {
-		if (stat(directory_path(store->dir, &store->names.items[doomed - 1], path), &st))
-			continue;
-		total += st.st_size;
-		if (doomed < store->names.count &&
-		    (total > store->limits.size || is_too_old(store, &st)))
-			break;
-	}
-	for (size_t i = 0; i < doomed; i++)
-		if (unlink(directory_path(store->dir, &store->names.items[i], path)) &&
-		    errno != ENOENT)
-			return fail_errno("cannot remove %s", path);
 	store->pruned_at_size = writer_size(store->writer);
-	store->next_prune = now(CLOCK_BOOTTIME) + store->limits.age / PRUNE_STEPS;
+	store->next_prune = clock_now(CLOCK_BOOTTIME) + store->limits.age / PRUNE_STEPS;
 	return 0;
 }
 
@@ -199,16 +173,16 @@ static int start_segment(struct store *store, const struct state *state)
 {
 	char draft[PATH_MAX];
 	struct writer *writer;
-	int err;
+	int thinned, err;
 
-	snprintf(draft, sizeof(draft), "%s/" DRAFT_NAME, store->dir);
-	unlink(draft);
+	unlink(directory_draft(store->dir, draft));
 	err = writer_open(&writer, draft, &store->identity);
 	if (err)
 		return err;
-	err = state_describe(state, writer_sink, writer) ?: writer_flush(writer, true);
+	thinned = baseline_write(writer, state, classic_baseline_share(&store->limits));
+	err = thinned < 0 ? thinned : writer_flush(writer, true);
 	if (!err && !store->writer)
-		err = check_cap(store, writer_size(writer));
+		err = check_cap(store, writer_size(writer) - writer_classic_size(writer));
 	if (!err)
 		err = publish(store, writer);
 	if (err) {
@@ -218,20 +192,31 @@ static int start_segment(struct store *store, const struct state *state)
 	}
 	/* All its events are on the disk, and readers do not need its end mark. */
 	writer_close(store->writer);
+	writer_set_thinned(writer, false);
 	store->writer = writer;
 	store->baseline_size = writer_size(writer);
-	store->begun = now(CLOCK_BOOTTIME);
+	store->baseline_classic = writer_classic_size(writer);
+	store->begun = clock_now(CLOCK_BOOTTIME);
+	store->thinned = thinned || state->thinned;
+	if (thinned)
+		store->mending = false;
 	return 0;
 }
 
+/* Only a shortage may pass, and is no reason to give the history up. */
+static bool may_pass(int err)
+{
+	return error_code(err) == ENOMEM || error_code(err) == EMFILE || error_code(err) == ENFILE;
+}
+
+/* Returns 1 with a replay that is at the end of this boot's history, or 0 if there can be none. */
 static int open_history(struct store *store, unsigned int what, struct replay **replay)
 {
 	int err = replay_open(replay, store->dir, store->identity.boot_id, what);
 
 	if (!err)
 		err = replay_advance(*replay, REPLAY_END);
-	/* Any other failure may pass, and is no reason to give the history up. */
-	return error_code(err) == ENOENT || error_code(err) == EBADMSG ? 0 : err ?: 1;
+	return may_pass(err) ? err : !err;
 }
 
 /* Were each start to write a baseline, a daemon that keeps crashing would push out the history. */
@@ -248,17 +233,20 @@ static int resume_segment(struct store *store)
 	newest = &store->names.items[store->names.count - 1];
 	if (strcmp(newest->boot_id, store->identity.boot_id) != 0 ||
 	    segment_measure(directory_path(store->dir, newest, path), &extent) ||
-	    !extent.baseline_size)
+	    !extent.baseline_size ||
+	    check_cap(store, extent.baseline_size - extent.baseline_classic))
 		return 0;
-	status = check_cap(store, extent.baseline_size) ?: open_history(store, 0, &replay);
+	status = open_history(store, 0, &replay);
 	if (status > 0) {
-		bool in_gap = replay_state(replay)->in_gap;
+		const struct state *state = replay_state(replay);
 
-		status = writer_resume(&store->writer, path, &extent, in_gap) ?: 1;
+		store->thinned = state->thinned;
+		status = writer_resume(&store->writer, path, &extent, state->in_gap) ?: 1;
 	}
 	replay_close(replay);
 	store->baseline_size = extent.baseline_size;
-	store->begun = MIN(extent.baseline_time, now(CLOCK_BOOTTIME));
+	store->baseline_classic = extent.baseline_classic;
+	store->begun = MIN(extent.start.time, clock_now(CLOCK_BOOTTIME));
 	return status;
 }
 
@@ -279,23 +267,39 @@ static int continue_history(struct store *store, bool intact)
 	return status;
 }
 
-int store_begin(struct store *store, const struct state *first)
+static int begin(struct store *store, const struct state *first, bool afresh)
 {
-	int status;
+	int status = 0;
 
+	store->deferred = 0;
 	/* The directory may have been removed along with the history. */
 	if (store->writer)
 		status = writer_flush(store->writer, true) ?: claim_directory(store);
-	else
+	else if (!afresh)
 		status = resume_segment(store);
-	if (!status)
+	if (!status && !afresh)
 		status = continue_history(store, false);
 	if (!status)
 		status = start_segment(store, first);
-	/* The segment stands; should pruning fail, store_maintain() will say so. */
-	if (status >= 0 && prune(store))
+	if (status < 0)
+		return status;
+
+	/* The segment stands.  Should pruning fail, store_maintain() will say so. */
+	if (make_room(store))
 		store->pruned_at_size = 0;
+	/* They only serve a forecast, which says so if they are missing. */
+	limits_write(store->dir, &store->limits);
 	return status;
+}
+
+int store_begin(struct store *store, const struct state *first)
+{
+	return begin(store, first, false);
+}
+
+int store_begin_afresh(struct store *store, const struct state *first)
+{
+	return begin(store, first, true);
 }
 
 static int fail_stale(const struct store *store)
@@ -310,33 +314,38 @@ static int rotate(struct store *store)
 
 	if (!status)
 		return fail_stale(store);
-	return status < 0 ? status : prune(store);
+	return status < 0 ? status : make_room(store);
 }
 
 static bool is_rotation_due(const struct store *store, u64 time)
 {
-	u64 changes = writer_size(store->writer) - store->baseline_size;
+	u64 classic = writer_classic_size(store->writer) - store->baseline_classic;
+	u64 changes = writer_size(store->writer) - store->baseline_size - classic;
 
 	if (time < store->next_attempt)
 		return false;
-	if (changes >= MIN(store->limits.size / SHARES, CHANGES_MAX))
-		return true;
-	return store->limits.age && time - store->begun >= store->limits.age / SHARES;
+	return changes >= size_share(&store->limits) || classic >= classic_share(&store->limits) ||
+	       is_past_age_share(&store->limits, time - store->begun);
+}
+
+static bool has_grown(const struct store *store)
+{
+	return writer_size(store->writer) - store->pruned_at_size >=
+	       store->limits.size / PRUNE_STEPS;
 }
 
 int store_maintain(struct store *store)
 {
-	u64 time = now(CLOCK_BOOTTIME);
-	int status = 0;
+	u64 time = clock_now(CLOCK_BOOTTIME);
+	int status = store->deferred;
 
-	if (!store->writer)
-		return 0;
+	store->deferred = 0;
+	if (status || !store->writer)
+		return status;
 	if (access(writer_path(store->writer), F_OK) && errno == ENOENT)
 		return fail_stale(store);
-	if (writer_size(store->writer) - store->pruned_at_size >=
-		    store->limits.size / PRUNE_STEPS ||
-	    (store->limits.age && time >= store->next_prune))
-		status = prune(store);
+	if (has_grown(store) || (store->limits.age && time >= store->next_prune))
+		status = make_room(store);
 	if (status || !is_rotation_due(store, time))
 		return status;
 	status = rotate(store);
@@ -344,4 +353,41 @@ int store_maintain(struct store *store)
 		store->next_attempt = time + RETRY_DELAY;
 	/* No room for a baseline may still be room for changes. */
 	return error_code(status) == ENOSPC || error_code(status) == EDQUOT ? 0 : status;
+}
+
+/* One round of a flood, or the resync after it, can be larger than the cap. */
+static int put_classic(struct store *store, const struct event *event)
+{
+	int err = writer_put_classic(store->writer, event);
+
+	if (err || store->deferred || !has_grown(store))
+		return err;
+	err = writer_flush(store->writer, false);
+	if (err)
+		return err;
+	/* The event is written, so a failure here waits for the caller's own store_maintain(). */
+	store->deferred = store_maintain(store);
+	return 0;
+}
+
+static int put_gap(struct store *store, const struct event *event)
+{
+	struct event whole = stamped(EVENT_THINNED, &(struct stamp){ event->seq, event->time, 0 });
+	bool mended = store->thinned && store->mending && event->type == EVENT_RESYNCED;
+	int err = writer_put(store->writer, event);
+
+	store->mending = event->type == EVENT_LOST;
+	if (err || !mended)
+		return err;
+	store->thinned = false;
+	return writer_put(store->writer, &whole);
+}
+
+int store_put(struct store *store, const struct event *event)
+{
+	if (event->type == EVENT_LOST || event->type == EVENT_RESYNCED)
+		return put_gap(store, event);
+	if (may_be_classic(event))
+		return put_classic(store, event);
+	return writer_put(store->writer, event);
 }

@@ -15,11 +15,28 @@ static struct gap *open_gap(const struct timeline *timeline)
 	return last->until == UINT64_MAX ? last : NULL;
 }
 
+static int take_thinned(struct timeline *timeline, bool thinned, u64 time)
+{
+	size_t count = timeline->thinnings.count;
+	struct thinning *last = count ? &timeline->thinnings.items[count - 1] : NULL;
+
+	if (last && last->until >= time)
+		last->until = thinned ? UINT64_MAX : time;
+	else if (thinned)
+		return vector_push(&timeline->thinnings, (struct thinning){ time, UINT64_MAX });
+	return 0;
+}
+
 static int take(struct timeline *timeline, const struct event *event)
 {
 	struct gap *gap = open_gap(timeline);
 
 	timeline->last = MAX(timeline->last, event->time);
+	if (event->type == EVENT_THINNED)
+		return take_thinned(timeline, event->thinned, event->time);
+	/* A baseline opens with a clock, and is whole unless it goes on to say otherwise. */
+	if (event->type == EVENT_CLOCK && event->baseline)
+		take_thinned(timeline, false, event->time);
 	if (event->type == EVENT_CLOCK)
 		return vector_push(&timeline->clocks, event->clocks);
 	if (event->type == EVENT_VERIFIED) {
@@ -35,7 +52,7 @@ static int take(struct timeline *timeline, const struct event *event)
 				   (struct gap){ event->lost.since, UINT64_MAX, event->lost.count,
 						 event->lost.reason });
 	gap->since = MIN(gap->since, event->lost.since);
-	gap->count += event->lost.count;
+	gap->count += event->baseline ? 0 : event->lost.count;
 	return 0;
 }
 
@@ -67,6 +84,7 @@ int timeline_read(struct timeline *timeline, const char *path, const char *boot)
 void timeline_free(struct timeline *timeline)
 {
 	free(timeline->gaps.items);
+	free(timeline->thinnings.items);
 	free(timeline->clocks.items);
 	*timeline = (struct timeline){ 0 };
 }

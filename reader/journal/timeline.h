@@ -13,9 +13,16 @@ struct gap {
 	u32 reason;
 };
 
+/* Classic filters are left out from @since on, and before @until. */
+struct thinning {
+	u64 since;
+	u64 until; /* UINT64_MAX if that lasts to the end */
+};
+
 struct timeline {
 	u64 first, last; /* of the baseline, and of the latest event */
 	VECTOR(struct gap) gaps;
+	VECTOR(struct thinning) thinnings;
 	VECTOR(struct textpoke_clocks) clocks; /* in the stream's order */
 	struct {
 		u64 time; /* of the latest verification, or 0 */

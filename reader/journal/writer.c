@@ -27,15 +27,16 @@ struct writer {
 	char *path;
 	u64 stext, seed;
 	ZSTD_CCtx *zstd;
+	bool thinned;
 
 	/* As of the last block that was written. */
-	u64 size;
+	u64 size, classic_size;
 	struct stamp reach;
 	bool began_in_gap;
 	u64 dropped;
 
 	/* Of the events gathered since. */
-	bool in_gap, baseline;
+	bool in_gap, baseline, classic;
 	u64 gathered; /* changes */
 	struct encoder encoder;
 	struct block plain, packed;
@@ -153,6 +154,7 @@ int writer_resume(struct writer **result, const char *path, const struct extent 
 	writer->stext = extent->stext;
 	writer->seed = extent->seed;
 	writer->size = extent->size;
+	writer->classic_size = extent->baseline_classic + extent->classic;
 	writer->reach = extent->reach;
 	writer->began_in_gap = writer->in_gap = in_gap;
 	err = cut_back(writer);
@@ -198,9 +200,11 @@ static int write_block(struct writer *writer, u8 flags)
 	struct block_header *header = &block->header;
 	int err;
 
+	flags |= (writer->began_in_gap ? BLOCK_IN_GAP : 0) | (writer->classic ? BLOCK_CLASSIC : 0) |
+		 (writer->thinned ? BLOCK_THINNED : 0);
 	*header = (struct block_header){
 		.magic = BLOCK_MAGIC,
-		.flags = flags | (writer->began_in_gap ? BLOCK_IN_GAP : 0),
+		.flags = flags,
 		.contents = writer->encoder.contents,
 		.reach = writer->reach,
 	};
@@ -215,12 +219,15 @@ static int write_block(struct writer *writer, u8 flags)
 	err = append(writer, block, sizeof(*header) + header->size);
 	writer->dropped += err ? writer->gathered : 0;
 	writer->gathered = 0;
+	writer->classic = false;
 	if (err) {
 		writer->in_gap = writer->began_in_gap;
 		return err;
 	}
 	writer->began_in_gap = writer->in_gap;
 	writer->reach = header->reach;
+	if (flags & BLOCK_CLASSIC)
+		writer->classic_size += sizeof(*header) + header->size;
 	return 0;
 }
 
@@ -243,7 +250,7 @@ static bool fits(const struct writer *writer, const struct event *event)
 	return !event->baseline || writer->encoder.contents == contents_of(event->type);
 }
 
-int writer_put(struct writer *writer, const struct event *event)
+static ALWAYS_INLINE int put(struct writer *writer, const struct event *event, bool classic)
 {
 	size_t done = 0, left = event_changes_seen(event);
 	int status;
@@ -257,6 +264,7 @@ int writer_put(struct writer *writer, const struct event *event)
 			return status;
 		}
 		writer->baseline = event->baseline;
+		writer->classic |= classic;
 		status = encoder_add(&writer->encoder, event, writer->stext, &done);
 		taken = status > 0 ? MIN(left, done - before) : left;
 		writer->gathered += taken;
@@ -266,6 +274,21 @@ int writer_put(struct writer *writer, const struct event *event)
 	if (event->type == EVENT_LOST || event->type == EVENT_RESYNCED)
 		writer->in_gap = event->type == EVENT_LOST;
 	return status;
+}
+
+int writer_put(struct writer *writer, const struct event *event)
+{
+	return put(writer, event, false);
+}
+
+int writer_put_classic(struct writer *writer, const struct event *event)
+{
+	return put(writer, event, true);
+}
+
+void writer_set_thinned(struct writer *writer, bool thinned)
+{
+	writer->thinned = thinned;
 }
 
 int writer_sink(const struct event *event, void *writer)
@@ -284,6 +307,11 @@ u64 writer_take_dropped(struct writer *writer)
 u64 writer_size(const struct writer *writer)
 {
 	return writer->size;
+}
+
+u64 writer_classic_size(const struct writer *writer)
+{
+	return writer->classic_size;
 }
 
 u64 writer_time(const struct writer *writer)

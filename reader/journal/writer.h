@@ -23,11 +23,18 @@ int writer_resume(struct writer **writer, const char *path, const struct extent 
 int writer_put(struct writer *writer, const struct event *event);
 int writer_flush(struct writer *writer, bool to_disk);
 
+/* writer_put(), and the blocks that hold @event count towards writer_classic_size(). */
+int writer_put_classic(struct writer *writer, const struct event *event);
+
+/* Whether the blocks that are written from now on say that classic filters may be missing. */
+void writer_set_thinned(struct writer *writer, bool thinned);
+
 /* How many changes failures have dropped since the last call, as event_changes_seen() counts. */
 u64 writer_take_dropped(struct writer *writer);
 
 /* The bytes and the greatest time written so far, without the events gathered. */
 u64 writer_size(const struct writer *writer);
+u64 writer_classic_size(const struct writer *writer);
 u64 writer_time(const struct writer *writer);
 
 /* The file, and the name that it has unless somebody else has moved it. */

@@ -26,6 +26,7 @@ enum event_type {
 			   */
 	EVENT_MARK,	  /* nothing else happened up to this seq and time */
 	EVENT_FINDING,	  /* adds to the findings */
+	EVENT_THINNED,	  /* classic filters are left out from here on, or no longer are */
 	EVENT_TYPES
 };
 
@@ -67,6 +68,8 @@ struct region {
 	u32 id;		  /* of a BPF program, or 0 */
 	const char *name; /* a module's text and its init text both bear its name */
 };
+
+#define POOL_NAME "execmem" /* of a pool that has no better one */
 
 static inline bool is_module(const struct region *region)
 {
@@ -130,6 +133,7 @@ struct event {
 			u64 age;	 /* in a baseline: how long before that it was */
 		} verified;
 		struct finding finding;
+		bool thinned;
 	};
 };
 

@@ -2,9 +2,13 @@
 /* How events change a state, and the events that rebuild one. */
 #include <string.h>
 
+#include "model/classic.h"
 #include "model/state.h"
 
 #define SYMBOLS_PER_EVENT 1024
+
+/* Classic filters leave the last regions to the rest of the code. */
+#define CLASSIC_MAX (REGIONS_MAX - 65536)
 
 int state_init(struct state *state, unsigned int what)
 {
@@ -122,6 +126,19 @@ static bool has_namesake(const struct state *state, const struct region *text)
 	return symbols_each(state->symbols, text->name, is_in_module_text, (void *)state);
 }
 
+static bool is_crowded(const struct state *state)
+{
+	return regions_count(state->regions) >= CLASSIC_MAX;
+}
+
+static int add_region(struct state *state, const struct region *region)
+{
+	if (!is_crowded(state) || !is_classic_region(region))
+		return regions_add(state->regions, region);
+	state->thinned = true;
+	return 0;
+}
+
 static void delete_region(struct state *state, const struct region *region)
 {
 	const struct region *known = regions_get(state->regions, region);
@@ -197,7 +214,7 @@ int state_apply(struct state *state, const struct event *event)
 		return apply_pokes(state->memory, event->pokes.items, event->pokes.count);
 	case EVENT_REGION_ADD:
 		forget_findings(state, event);
-		return regions_add(state->regions, &event->region);
+		return add_region(state, &event->region);
 	case EVENT_REGION_DEL:
 		forget_findings(state, event);
 		delete_region(state, &event->region);
@@ -223,9 +240,17 @@ int state_apply(struct state *state, const struct event *event)
 	case EVENT_VERIFIED:
 		apply_verdict(state, event);
 		return 0;
+	case EVENT_THINNED:
+		state->thinned = event->thinned || is_crowded(state);
+		return 0;
 	default:
 		return 0;
 	}
+}
+
+bool state_is_thinned_at(const struct state *state, u64 addr)
+{
+	return state->thinned && is_classic_byte(state->regions, addr);
 }
 
 struct symbol_batch {
@@ -347,6 +372,11 @@ int state_describe(const struct state *state, event_sink *sink, void *context)
 		err = describe_memory(state->memory, event, sink, context);
 	if (!err)
 		err = describe_verdict(state, event, sink, context);
+	if (!err && state->thinned) {
+		event.type = EVENT_THINNED;
+		event.thinned = true;
+		err = sink(&event, context);
+	}
 	if (err || !state->in_gap)
 		return err;
 	event.type = EVENT_LOST;

@@ -28,6 +28,7 @@ struct state {
 	u64 seq, time, op; /* the greatest so far */
 	bool in_gap;
 	struct textpoke_lost gap; /* the loss that opened it */
+	bool thinned;		  /* classic filters may be missing, or their bytes stale */
 
 	finding_vector findings;
 	u64 verified_at; /* last, or 0 */
@@ -55,6 +56,9 @@ void state_advance(struct state *state, u64 seq, u64 time, u64 op);
  * when its code is freed or replaced.
  */
 int state_apply(struct state *state, const struct event *event);
+
+/* Whether the byte at @addr is in doubt because classic filters were left out. */
+bool state_is_thinned_at(const struct state *state, u64 addr);
 
 /*
  * Sends the baseline that rebuilds this state, stamped with its seq, time and

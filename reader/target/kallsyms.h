@@ -5,7 +5,6 @@
 
 #include "model/event.h"
 
-#define POOL_NAME	"execmem"
 #define TRAMPOLINE_NAME "ftrace_trampoline"
 
 /* @module is "" for the kernel.  Anything but 0 stops the reading, which returns it. */

@@ -308,7 +308,7 @@ int synth_run(const struct synth_options *options, event_sink *sink, void *conte
 }
 
 struct output {
-	struct store *store; /* or NULL */
+	struct store *store; /* or else a single file */
 	struct writer *writer;
 	struct state baseline;
 	u64 flushed;
@@ -316,14 +316,14 @@ struct output {
 
 static int flush(struct output *output)
 {
-	int err = output->writer ? writer_flush(output->writer, false) :
-				   store_begin(output->store, &output->baseline);
+	struct store *store = output->store;
+	int err;
 
-	if (err < 0 || !output->store)
-		return err;
-	err = store_maintain(output->store);
-	output->writer = store_writer(output->store);
-	return err;
+	if (!store)
+		return writer_flush(output->writer, false);
+	err = store_writer(store) ? writer_flush(store_writer(store), false) :
+				    store_begin(store, &output->baseline);
+	return err < 0 ? err : store_maintain(store);
 }
 
 static int write_event(const struct event *event, void *context)
@@ -337,7 +337,9 @@ static int write_event(const struct event *event, void *context)
 		output->flushed = event->time;
 		err = flush(output);
 	}
-	return err ?: writer_put(output->writer, event);
+	if (err)
+		return err;
+	return output->store ? store_put(output->store, event) : writer_put(output->writer, event);
 }
 
 int synth_write(const struct synth_options *options, const char *path,

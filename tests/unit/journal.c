@@ -120,6 +120,8 @@ static void put_any_event(bool baseline)
 		event.region.kind = random_below(&seed, REGION_KINDS);
 		event.region.name = any_name();
 	}
+	if (event.type == EVENT_THINNED)
+		event.thinned = count % 2;
 	if (event.type == EVENT_FINDING) {
 		event.finding = (struct finding){ any_number() >> 1, 1 + count % 4, NULL, NULL,
 						  any_number(),	     any_number() };

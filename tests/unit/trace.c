@@ -58,6 +58,8 @@ static u64 hash_item(u64 hash, const struct event *event, size_t i)
 	case EVENT_VERIFIED:
 		hash = MIX(hash, event->verified.unexplained);
 		return event->verified.age ? MIX(hash, event->verified.age) : hash;
+	case EVENT_THINNED:
+		return MIX(hash, event->thinned);
 	case EVENT_FINDING:
 		hash = MIX(hash, finding->addr, finding->len, finding->time, finding->good);
 		return mix(mix(hash, finding->expected, finding->len), finding->found,
