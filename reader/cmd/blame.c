@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "cmd/query.h"
+#include "model/classic.h"
 #include "print/annotate.h"
 #include "print/date.h"
 #include "query/lookup.h"
@@ -19,6 +20,7 @@ struct inquiry {
 	bool json;
 	u64 since, at; /* since is 0 for the start */
 	const struct timeline *timeline;
+	struct disasm *disasm;
 	struct subject subject;
 	struct blame blame;
 };
@@ -31,16 +33,12 @@ static const char *show(const struct inquiry *inquiry, u64 time, char buffer[TIM
 static int find_times(struct inquiry *inquiry)
 {
 	struct query *query = &inquiry->query;
-	u64 until;
-	int err;
 
 	if (!query->at)
 		query->at = query->until;
-	query->until = query->at;
-	err = query_at(query, &inquiry->at) ?: replay_timeline(query->replay, &inquiry->timeline);
-	if (!err && query->since)
-		err = query_range(query, false, &inquiry->since, &until);
-	return err;
+	return query_at(query, &inquiry->at)				?:
+		       query_since(query, inquiry->at, &inquiry->since) ?:
+		       replay_timeline(query->replay, &inquiry->timeline);
 }
 
 /* If @name existed at another time, that is what the user needs to hear. */
@@ -65,19 +63,32 @@ static int fail_absent(const struct inquiry *inquiry, const char *name)
 		    show(inquiry, MIN(lifetime.until - 1, inquiry->timeline->last), until));
 }
 
+static int fail_thinned(const char *text)
+{
+	char safe[SAFE_MAX];
+
+	return fail(ERANGE,
+		    "the code at '%s' is not known at that time: any that was there had no name, "
+		    "and was evicted from the history with the classic filters",
+		    safe_name(text, safe));
+}
+
 static int find_function(struct inquiry *inquiry, const char *text)
 {
 	const struct definition *function = &inquiry->subject.function;
 	struct replay *replay = inquiry->query.replay;
+	const struct state *state = replay_state(replay);
 	char name[PLACE_MAX], safe[SAFE_MAX];
 	int err = replay_advance(replay, inquiry->at);
 
 	if (err)
 		return err;
-	err = lookup_function(replay_state(replay), text, &inquiry->subject, name);
+	err = lookup_function(state, text, &inquiry->subject, name);
+	if (inquiry->subject.addr && state_is_thinned_at(state, inquiry->subject.addr))
+		return fail_thinned(text);
 	if (err)
 		return error_code(err) == ENOENT ? fail_absent(inquiry, name) : err;
-	if (!regions_find(replay_state(replay)->regions, function->addr))
+	if (!regions_find(state->regions, function->addr))
 		return fail(ENOENT,
 			    "the code of '%s' is not in the history: it is boot-time code, "
 			    "or only marks the end of a section",
@@ -95,8 +106,8 @@ static int find_authors(struct inquiry *inquiry)
 
 	if (err)
 		return err;
-	err = blame_follow(&inquiry->blame, replay, &inquiry->query.filter, inquiry->since,
-			   inquiry->at);
+	err = blame_follow(&inquiry->blame, replay, inquiry->disasm, &inquiry->query.filter,
+			   inquiry->since, inquiry->at);
 	query_note_damage(&inquiry->query, replay);
 	replay_close(replay);
 	return err;
@@ -125,25 +136,26 @@ static int print(const struct inquiry *inquiry)
 	struct text text = { .colour = wants_colour(stdout) };
 	struct annotation annotation = {
 		.blame = &inquiry->blame,
+		.disasm = inquiry->disasm,
 		.state = replay_state(replay),
 		.timeline = inquiry->timeline,
 		.marked = inquiry->subject.addr,
 		.json = inquiry->json,
 	};
-	int err = disasm_open(&annotation.disasm, replay_identity(replay)->machine);
+	int err;
 
-	if (err)
-		return err;
 	if (!inquiry->json)
 		put_heading(&text, inquiry);
 	put_annotated(&text, &annotation);
 	err = text_write(&text, stdout);
 	free(text.items);
-	disasm_close(annotation.disasm);
 	if (err)
 		return err;
 	if (!inquiry->blame.pokes)
 		note("no change to this function was found");
+	if (is_classic_byte(annotation.state->regions, inquiry->blame.addr) &&
+	    inquiry->timeline->thinnings.count)
+		note("some changes to classic filters were evicted; 'textpoke log' shows when");
 	return query_note_gaps(&inquiry->query, inquiry->since, inquiry->at);
 }
 
@@ -151,6 +163,9 @@ static int answer(struct inquiry *inquiry, const char *subject)
 {
 	int err = find_times(inquiry) ?: find_function(inquiry, subject);
 
+	if (!err)
+		err = disasm_open(&inquiry->disasm,
+				  replay_identity(inquiry->query.replay)->machine);
 	if (err)
 		return err;
 	return find_authors(inquiry) ?: print(inquiry);
@@ -176,9 +191,12 @@ static int run(int argc, char **argv)
 		exit(usage_error("name a function or an address"));
 	if (inquiry.query.at && inquiry.query.until)
 		exit(usage_error("--at and --until mean the same; give one of them"));
+	inquiry.query.about_present =
+		!inquiry.query.at && !inquiry.query.until && !inquiry.query.since;
 	err = query_open(&inquiry.query, argc - optind - 1, argv + optind + 1, STATE_SYMBOLS);
 	if (!err)
 		err = answer(&inquiry, argv[optind]);
+	disasm_close(inquiry.disasm);
 	blame_free(&inquiry.blame);
 	return query_close(&inquiry.query, err);
 }

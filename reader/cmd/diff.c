@@ -16,7 +16,8 @@ struct listing {
 	bool json;
 	struct diff diff;
 	struct text text;
-	u64 sites, added, removed;
+	const char *boot; /* for JSON, where there are several */
+	u64 sites, added, removed, reboots;
 };
 
 static int list_region(const struct region *region, bool added, void *context)
@@ -31,6 +32,7 @@ static int list_region(const struct region *region, bool added, void *context)
 	if (listing->json) {
 		json_begin(text, added ? "region_add" : "region_del");
 		json_region(text, region);
+		json_boot(text, listing->boot);
 		json_end(text);
 	} else {
 		put_region_line(text, region, added);
@@ -50,6 +52,7 @@ static int list_site(const struct difference *difference, void *context)
 		json_place(text, diff->after, difference->addr);
 		json_bytes(text, "old", difference->old, difference->len);
 		json_bytes(text, "new", difference->new, difference->len);
+		json_boot(text, listing->boot);
 		json_end(text);
 	} else {
 		put_difference(text, diff->disasm, diff->after, difference);
@@ -57,12 +60,13 @@ static int list_site(const struct difference *difference, void *context)
 	return text_write_if_full(text, stdout);
 }
 
+/* A boot replaces all of the code, so that is never "no change". */
 static int conclude(struct listing *listing)
 {
 	struct text *text = &listing->text;
 	int err;
 
-	if (!listing->sites && !listing->added && !listing->removed) {
+	if (!listing->sites && !listing->added && !listing->removed && !listing->reboots) {
 		err = query_check_symbols(&listing->query);
 		if (!err)
 			note("no net change");
@@ -71,34 +75,67 @@ static int conclude(struct listing *listing)
 	put_count(text, listing->sites, "site");
 	put(text, " changed, ");
 	put_count(text, listing->added, "region");
-	note("%s added, %" PRIu64 " removed", text_string(text), listing->removed);
+	put_format(text, " added, %" PRIu64 " removed", listing->removed);
+	if (listing->reboots) {
+		put(text, ", and ");
+		put_count(text, listing->reboots, "reboot");
+		put(text, ", across which nothing is compared");
+	}
+	note("%s", text_string(text));
 	return EXIT_FINDING;
+}
+
+static int list(struct listing *listing, const struct range *range)
+{
+	struct query *query = &listing->query;
+	struct diff *diff = &listing->diff;
+	const char *boot_id = replay_identity(query->replay)->boot_id;
+	int err = diff_replay(diff, query->replay);
+
+	if (err)
+		return err;
+	listing->boot = range->is_alone ? NULL : boot_id;
+	listing->reboots += !range->is_first;
+	if (!range->is_first && !listing->json)
+		put_boot_line(&listing->text, boot_id);
+	err = diff_regions(diff, list_region, listing) ?: diff_sites(diff, list_site, listing);
+	if (!err)
+		err = text_write(&listing->text, stdout);
+	if (err)
+		return err;
+	note_if_thinned(diff->before.thinned ? &diff->before : diff->after);
+	return query_note_gaps(query, range->since, range->until);
+}
+
+static int compare_boot(struct listing *listing, const struct range *range)
+{
+	struct query *query = &listing->query;
+	struct diff *diff = &listing->diff;
+	int err;
+
+	*diff = (struct diff){
+		.path = query->path,
+		.boot = query->boot,
+		.since = range->from_start ? 0 : range->since,
+		.until = range->until,
+		.filter = &query->filter,
+	};
+	err = disasm_open(&diff->disasm, replay_identity(query->replay)->machine) ?:
+		      list(listing, range);
+	query_note_damage(query, diff->later);
+	diff_free(diff);
+	disasm_close(diff->disasm);
+	return err;
 }
 
 static int compare(struct listing *listing)
 {
-	struct query *query = &listing->query;
-	struct diff *diff = &listing->diff;
-	u64 since;
-	int err;
+	struct range range;
+	int status = 0;
 
-	*diff = (struct diff){ .path = query->path, .boot = query->boot, .filter = &query->filter };
-	err = disasm_open(&diff->disasm, replay_identity(query->replay)->machine) ?:
-		      query_range(query, true, &since, &diff->until);
-	if (err)
-		return err;
-	if (query->since)
-		diff->since = since;
-	err = diff_replay(diff, query->replay);
-	if (err)
-		return err;
-	err = diff_regions(diff, list_region, listing) ?: diff_sites(diff, list_site, listing);
-	if (err)
-		return err;
-	err = text_write(&listing->text, stdout) ?: query_note_gaps(query, since, diff->until);
-	if (err)
-		return err;
-	return conclude(listing);
+	while (!status && (status = query_next_range(&listing->query, true, &range)) > 0)
+		status = compare_boot(listing, &range);
+	return status ?: conclude(listing);
 }
 
 static int run(int argc, char **argv)
@@ -120,9 +157,6 @@ static int run(int argc, char **argv)
 	status = query_open(query, argc - optind, argv + optind, STATE_MEMORY | STATE_SYMBOLS);
 	if (!status)
 		status = compare(&listing);
-	query_note_damage(query, listing.diff.later);
-	diff_free(&listing.diff);
-	disasm_close(listing.diff.disasm);
 	free(listing.text.items);
 	return query_close(query, status);
 }
@@ -132,9 +166,10 @@ const struct command diff_command = {
 	.name = "diff",
 	.summary = "show the net change between two times",
 	.help = "usage: textpoke diff [OPTION...] [JOURNAL]\n\n"
-		"Compares the code at two times, by default the start and the end of the history,\n"
-		"and lists the regions that came or went and the instructions that differ.\n"
-		"Exits 1 if there are any.\n\n"
+		"Compares the code at two times, and lists the regions that came or went and the\n"
+		"instructions that differ.  Exits 1 if there are any.  By default the times are\n"
+		"the start of the history and now, or the end of a finished recording.  Over\n"
+		"several boots, it compares within each, and exits 1.\n\n"
 		"      --json            an object a region or site\n"
 		BOOT_HELP RANGE_HELP FILTER_HELP "\n"
 		JOURNAL_HELP TIME_HELP "\n"

@@ -25,6 +25,7 @@ static int write_image(struct query *query, const char *path)
 	err = query_at(query, &time) ?: replay_advance(query->replay, time);
 	if (err)
 		return err;
+	note_if_thinned(replay_state(query->replay));
 	fd = create(path);
 	if (fd < 0)
 		return fd;

@@ -15,6 +15,7 @@
 #define CMD_QUERY_H
 
 #include "cmd/cmd.h"
+#include "cmd/times.h"
 #include "journal/replay.h"
 #include "query/filter.h"
 
@@ -34,7 +35,7 @@ enum {
 
 #define AT_OPTION	{ "at", required_argument, NULL, OPTION_AT }
 #define AT_HELP \
-	"      --at TIME         as it was then (default: at the end of the history)\n"
+	"      --at TIME         as it was then (default: now, or when a recording ended)\n"
 
 #define RANGE_LETTERS	"S:U:"
 #define RANGE_OPTIONS \
@@ -65,19 +66,25 @@ enum {
 
 #define JOURNAL_HELP \
 	"JOURNAL is a file or the daemon's directory.  By default it is\n" \
-	"./" JOURNAL_DEFAULT_FILE " if that exists, else " JOURNAL_DEFAULT_DIR ".\n"
+	"./" JOURNAL_DEFAULT_FILE " if that exists, else " JOURNAL_DEFAULT_DIR "; but a question\n" \
+	"about the present goes to a running daemon before a finished file.\n"
 #define TIME_HELP \
 	"TIME is perf's seconds since boot (1234.5), a date or time as journalctl takes\n" \
-	"it (\"2027-01-02 14:02\", 14:02, yesterday), or relative (-10m, \"2 hours ago\").\n"
+	"it (\"2027-01-02 14:02\", 14:02, yesterday), or relative (-10m, \"2 hours ago\").\n" \
+	"A date finds its boot.  A time that the history has not reached is an error.\n"
 /* clang-format on */
 
 struct query {
 	const char *boot, *at, *since, *until; /* as typed, or NULL */
 	struct filter filter;
+	bool about_present; /* whatever the times say */
 
 	/* From query_open(). */
 	const char *path;
+	unsigned int what;
 	struct replay *replay;
+
+	struct times times;
 };
 
 /* Takes @option, with optarg, if it is one of the above.  Exits if the value is bad. */
@@ -85,24 +92,13 @@ bool query_option(struct query *query, int option);
 
 /*
  * Opens the journal that the @count remaining arguments name: one, or none for
- * the default.  @what is as for state_init().
+ * the default.  For a question about the present, that is the daemon's history
+ * if it is being written and the file here is not.  @what is as for state_init().
  */
 int query_open(struct query *query, int count, char **arguments, unsigned int what);
 
-/*
- * The time of --at, or else the end of the history.  Fails, with the valid
- * range, if the code at that time is not known: outside the history or in a gap.
- */
-int query_at(struct query *query, u64 *time);
-
-/*
- * The times of --since and --until, cut to the history; fails if they miss it
- * altogether.  With @exact, each must be a time that query_at() would take.
- */
-int query_range(struct query *query, bool exact, u64 *since, u64 *until);
-
-/* Says so on stderr if changes were lost between the two times. */
-int query_note_gaps(const struct query *query, u64 since, u64 until);
+/* Replaces the replay with a new one, of the boot with that id. */
+int query_change_boot(struct query *query, const char *boot_id);
 
 /* Another replay of the same history, from its start. */
 int query_reopen(const struct query *query, unsigned int what, struct replay **replay);

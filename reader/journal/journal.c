@@ -23,7 +23,7 @@ struct journal {
 	bool writer_gone;	   /* seen before the last look at the segment's end */
 	bool new_segment;	   /* and none of its blocks was found yet */
 	bool old_baseline;	   /* this segment's only repeats what is known */
-	bool thinned;		   /* the last block that was read was */
+	bool inexact;		   /* since the last baseline, by thinning or damage */
 	bool overlapping;	   /* this segment's blocks repeat what is known, so far */
 	bool orphan;		   /* this segment continues one that was not read */
 	bool damaged;		   /* since that block */
@@ -161,7 +161,7 @@ static int enter_continuation(struct journal *journal)
 
 /*
  * A segment's baseline came from replay, so it is stamped just as the history
- * before it ends.  It tells nothing new, unless one of the two is thinned.
+ * before it ends.  It tells nothing new, unless one of the two is inexact.
  */
 static int enter_segment(struct journal *journal)
 {
@@ -170,7 +170,8 @@ static int enter_segment(struct journal *journal)
 	bool follows = !stamp_is_before(&journal->reach, &block->reach);
 
 	journal->new_segment = journal->overlapping = journal->orphan = false;
-	journal->old_baseline = journal->started && follows && !thinned && !journal->thinned;
+	journal->old_baseline =
+		journal->started && follows && !thinned && !journal->inexact && !journal->damaged;
 	if (!baseline)
 		return thinned ? enter_continuation(journal) : 0;
 	if (!journal->started || journal->old_baseline)
@@ -190,7 +191,7 @@ static bool passes_over(struct journal *journal)
 	if (!journal->overlapping)
 		return journal->orphan;
 	journal->overlapping = stamp_is_before(&journal->block.reach, &journal->reach);
-	thinned.thinned = journal->thinned = true;
+	thinned.thinned = journal->inexact = true;
 	if (!journal->overlapping)
 		notify(journal, thinned);
 	return true;
@@ -230,11 +231,13 @@ static int take_block(struct journal *journal)
 	}
 	if (err)
 		return err;
+	if (baseline && !journal->old_baseline)
+		journal->inexact = false;
+	journal->inexact |= block->flags & BLOCK_THINNED || (journal->damaged && !baseline);
 	if (journal->damaged)
 		report_damage(journal, first, baseline && journal->in_baseline);
 	journal->mark_due = !baseline && block->contents & ~wanted;
 	journal->in_baseline = baseline;
-	journal->thinned = block->flags & BLOCK_THINNED;
 	journal->started = true;
 	stamp_raise(&journal->reach, &block->reach);
 	return 0;

@@ -17,8 +17,8 @@ void journal_close(struct journal *journal);
 /*
  * One baseline, then all changes, across segments.  A damaged block reads as a
  * loss.  After the end, next() may be called again for what was written since.
- * Another baseline follows only after a loss, where the rest of a segment is
- * missing, and next to a thinned segment.  It replaces all that was known.
+ * Another baseline follows only after damage, or next to a thinned segment.  It
+ * replaces all that was known.
  */
 struct source *journal_source(struct journal *journal);
 

@@ -132,3 +132,9 @@ int replay_timeline(struct replay *replay, const struct timeline **timeline)
 	*timeline = &replay->timeline;
 	return err;
 }
+
+void replay_forget_timeline(struct replay *replay)
+{
+	timeline_free(&replay->timeline);
+	replay->has_timeline = false;
+}

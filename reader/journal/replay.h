@@ -48,7 +48,9 @@ int replay_advance(struct replay *replay, u64 time);
 /* The same through every segment, first showing @sink each event that the state has a use for. */
 int replay_observe(struct replay *replay, u64 time, event_sink *sink, void *context);
 
-/* Of the whole history as it stood at the first call, wherever the replay is. */
+/* Of the whole history as it stood at the first call since it was forgotten, wherever the replay
+ * is. */
 int replay_timeline(struct replay *replay, const struct timeline **timeline);
+void replay_forget_timeline(struct replay *replay);
 
 #endif

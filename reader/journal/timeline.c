@@ -27,6 +27,31 @@ static int take_thinned(struct timeline *timeline, bool thinned, u64 time)
 	return 0;
 }
 
+/* A baseline is whole, unless it goes on to say otherwise. */
+static void take_baseline(struct timeline *timeline, u64 time)
+{
+	take_thinned(timeline, false, time);
+	vector_for_each(gap, &timeline->gaps)
+		gap->mended = MIN(gap->mended, time);
+}
+
+static int take_loss(struct timeline *timeline, const struct event *event)
+{
+	const struct textpoke_lost *lost = &event->lost;
+	struct gap *gap = open_gap(timeline);
+
+	if (gap) {
+		gap->since = MIN(gap->since, lost->since);
+		gap->count += event->baseline ? 0 : lost->count;
+	} else if (vector_push(&timeline->gaps, (struct gap){ lost->since, UINT64_MAX, lost->count,
+							      lost->reason, 0 })) {
+		return fail_memory();
+	}
+	if (lost->reason == LOST_DAMAGED && !event->baseline)
+		open_gap(timeline)->mended = UINT64_MAX;
+	return 0;
+}
+
 static int take(struct timeline *timeline, const struct event *event)
 {
 	struct gap *gap = open_gap(timeline);
@@ -34,9 +59,8 @@ static int take(struct timeline *timeline, const struct event *event)
 	timeline->last = MAX(timeline->last, event->time);
 	if (event->type == EVENT_THINNED)
 		return take_thinned(timeline, event->thinned, event->time);
-	/* A baseline opens with a clock, and is whole unless it goes on to say otherwise. */
 	if (event->type == EVENT_CLOCK && event->baseline)
-		take_thinned(timeline, false, event->time);
+		take_baseline(timeline, event->time);
 	if (event->type == EVENT_CLOCK)
 		return vector_push(&timeline->clocks, event->clocks);
 	if (event->type == EVENT_VERIFIED) {
@@ -45,15 +69,7 @@ static int take(struct timeline *timeline, const struct event *event)
 	}
 	if (event->type == EVENT_RESYNCED && gap)
 		gap->until = timeline->last;
-	if (event->type != EVENT_LOST)
-		return 0;
-	if (!gap)
-		return vector_push(&timeline->gaps,
-				   (struct gap){ event->lost.since, UINT64_MAX, event->lost.count,
-						 event->lost.reason });
-	gap->since = MIN(gap->since, event->lost.since);
-	gap->count += event->baseline ? 0 : event->lost.count;
-	return 0;
+	return event->type == EVENT_LOST ? take_loss(timeline, event) : 0;
 }
 
 int timeline_read(struct timeline *timeline, const char *path, const char *boot)
@@ -93,6 +109,14 @@ const struct gap *timeline_gap(const struct timeline *timeline, u64 time)
 {
 	vector_for_each(gap, &timeline->gaps)
 		if (gap->since < time && (time < gap->until || gap->until == UINT64_MAX))
+			return gap;
+	return NULL;
+}
+
+const struct gap *timeline_doubt(const struct timeline *timeline, u64 time)
+{
+	vector_for_each(gap, &timeline->gaps)
+		if (gap->since < time && (time < gap_end(gap) || gap_end(gap) == UINT64_MAX))
 			return gap;
 	return NULL;
 }

@@ -11,7 +11,15 @@ struct gap {
 	u64 until; /* UINT64_MAX if it never closes */
 	u64 count; /* of changes known to be lost */
 	u32 reason;
+
+	/* No resync follows damage: what it lost stays wrong up to the next baseline.  Or 0. */
+	u64 mended;
 };
+
+static inline u64 gap_end(const struct gap *gap)
+{
+	return MAX(gap->until, gap->mended);
+}
 
 /* Classic filters are left out from @since on, and before @until. */
 struct thinning {
@@ -36,6 +44,9 @@ void timeline_free(struct timeline *timeline);
 
 /* The gap that @time lies in, or NULL. */
 const struct gap *timeline_gap(const struct timeline *timeline, u64 time);
+
+/* The gap that leaves the code at @time in doubt, or NULL. */
+const struct gap *timeline_doubt(const struct timeline *timeline, u64 time);
 
 /* The relation in force at @time; all zeros if the journal has none. */
 const struct textpoke_clocks *timeline_clocks(const struct timeline *timeline, u64 time);

@@ -68,7 +68,7 @@ const char *reason_name(u32 reason)
 		[TEXTPOKE_LOST_DISARMED] = "disarmed", [LOST_NOT_RUNNING] = "not_running",
 		[LOST_DISK_FULL] = "disk_full",	       [LOST_DAMAGED] = "damaged",
 		[LOST_UNUSABLE] = "unusable",	       [LOST_REMOVED] = "removed",
-		[LOST_WRITE_ERROR] = "write_error",
+		[LOST_WRITE_ERROR] = "write_error",    [LOST_EVICTED] = "evicted",
 	};
 
 	return NAME_IN(names, reason);

@@ -38,6 +38,7 @@ enum {
 	LOST_UNUSABLE, /* a record made no sense, or was past a limit */
 	LOST_REMOVED,  /* the history, while it was being written */
 	LOST_WRITE_ERROR,
+	LOST_EVICTED, /* how a listing shows EVENT_THINNED; it opens no gap */
 };
 
 struct poke {

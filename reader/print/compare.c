@@ -11,16 +11,39 @@ void put_site_column(struct text *text, const struct state *state, u64 addr)
 	put(text, "  ");
 }
 
+/* Returns where the instructions start. */
+static size_t put_side(struct text *text, struct disasm *disasm, const struct state *state,
+		       const struct code *code, enum colour colour, size_t *len)
+{
+	size_t start;
+
+	put_colour(text, colour);
+	start = text->count;
+	put_insns(text, disasm, state, code);
+	*len = text->count - start;
+	put_colour(text, PLAIN);
+	return start;
+}
+
 void put_change(struct text *text, struct disasm *disasm, const struct state *old_state,
 		const struct code *old, const struct state *state, const struct code *new)
 {
-	put_colour(text, RED);
-	put_insns(text, disasm, old_state, old);
-	put_colour(text, PLAIN);
+	size_t old_len, new_len, new_start;
+	size_t old_start = put_side(text, disasm, old_state, old, RED, &old_len);
+
 	put(text, "  ->  ");
-	put_colour(text, GREEN);
-	put_insns(text, disasm, state, new);
-	put_colour(text, PLAIN);
+	new_start = put_side(text, disasm, state, new, GREEN, &new_len);
+
+	/* Two encodings may read alike, and so may two targets of one name. */
+	if (old_len != new_len || text->failed ||
+	    memcmp(text->items + old_start, text->items + new_start, old_len) != 0 ||
+	    !memcmp(old->bytes, new->bytes, old->len))
+		return;
+	put(text, "  (bytes ");
+	put_hex_bytes(text, old->bytes, old->len);
+	put(text, " to ");
+	put_hex_bytes(text, new->bytes, new->len);
+	put(text, ")");
 }
 
 void put_difference(struct text *text, struct disasm *disasm, const struct state *state,

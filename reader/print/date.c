@@ -75,3 +75,11 @@ const char *format_time(const struct textpoke_clocks *clocks, u64 time, char buf
 	put(&text, ")");
 	return text_finish(&text, buffer, TIME_MAX);
 }
+
+const char *format_date(s64 wall, char buffer[TIME_MAX])
+{
+	struct text text = { 0 };
+
+	put_date(&text, wall);
+	return text_finish(&text, buffer, TIME_MAX);
+}

@@ -15,5 +15,6 @@ void put_time(struct text *text, u64 time, s64 wall);
 /* "2027-01-02 14:02:11.482 (1234.500000000)", for messages.  Returns @buffer. */
 #define TIME_MAX 80
 const char *format_time(const struct textpoke_clocks *clocks, u64 time, char buffer[TIME_MAX]);
+const char *format_date(s64 wall, char buffer[TIME_MAX]); /* its first part alone */
 
 #endif

@@ -29,6 +29,12 @@ void json_time(struct text *text, u64 time, s64 wall)
 	put(text, "\"");
 }
 
+void json_boot(struct text *text, const char *boot_id)
+{
+	if (boot_id)
+		json_string(text, "boot", boot_id);
+}
+
 void json_author(struct text *text, const struct event *event)
 {
 	json_number(text, "op", event->op);

@@ -54,6 +54,9 @@ void json_seconds(struct text *text, const char *key, u64 time);
 /* time and date; @wall is 0 if unknown. */
 void json_time(struct text *text, u64 time, s64 wall);
 
+/* boot, unless @boot_id is NULL. */
+void json_boot(struct text *text, const char *boot_id);
+
 /* op, mechanism, action, cause, cpu, pid, tid and comm. */
 void json_author(struct text *text, const struct event *event);
 

@@ -77,10 +77,20 @@ void put_reason(struct text *text, enum textpoke_mechanism mechanism, const char
 	}
 }
 
+/* The module itself stays. */
+static bool ends_init(const struct operation *operation)
+{
+	return operation->action == TEXTPOKE_FREED && operation->removed.count &&
+	       operation->removed.foremost.kind == REGION_MODULE_INIT;
+}
+
 void put_operation_line(struct text *text, const struct operation *operation)
 {
 	put_stamp(text, operation->time, operation->wall);
-	put_reason(text, operation->mechanism, operation->cause, operation->action);
+	put_reason(text, operation->mechanism, operation->cause,
+		   ends_init(operation) ? TEXTPOKE_NO_ACTION : operation->action);
+	if (ends_init(operation))
+		put(text, " init ended");
 	put(text, "  ");
 	put_extent(text, operation);
 	put(text, "  ");
@@ -99,9 +109,19 @@ void put_loss_line(struct text *text, const struct state *state, const struct ev
 	if (event->lost.count)
 		put_count(text, event->lost.count, "change");
 	else
-		put(text, "any changes");
+		put(text, event->lost.reason == LOST_EVICTED ? "classic filters" : "any changes");
 	put(text, " since ");
 	put_time(text, event->lost.since, wall_time(&state->clocks, event->lost.since));
+	put(text, "\n");
+}
+
+void put_boot_line(struct text *text, const char *boot_id)
+{
+	put_colour(text, BOLD);
+	put(text, "-- Boot ");
+	put_name(text, boot_id);
+	put(text, " --");
+	put_colour(text, PLAIN);
 	put(text, "\n");
 }
 
@@ -166,11 +186,18 @@ static void put_fresh_line(struct text *text, const struct state *state, const s
 static void put_patch_line(struct text *text, struct disasm *disasm, const struct state *state,
 			   const struct poke *poke, const struct site_context *context)
 {
+	struct difference run = { poke->addr, poke->len, poke->old, poke->new, NULL };
+
+	if (context->compared && state->memory && poke->len <= SHOWN_MAX) {
+		text->failed |= put_differences(text, disasm, state, &run) < 0;
+		return;
+	}
 	put_site_column(text, state, poke->addr);
 	if (poke->len > SHOWN_MAX) {
 		put_bulk(text, poke);
-	} else if (context->was_trap && context->next == poke->addr && poke->len > 1) {
-		/* The rest of an instruction, changed while a breakpoint guards it. */
+	} else if (context->compared ||
+		   (context->was_trap && context->next == poke->addr && poke->len > 1)) {
+		/* Part of an instruction, such as the rest of one while a breakpoint guards it. */
 		put_raw_bytes(text, poke->old, poke->len);
 		put(text, "  ->  ");
 		put_raw_bytes(text, poke->new, poke->len);

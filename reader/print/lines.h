@@ -14,6 +14,9 @@ void put_reason(struct text *text, enum textpoke_mechanism mechanism, const char
 void put_operation_line(struct text *text, const struct operation *operation);
 void put_loss_line(struct text *text, const struct state *state, const struct event *event);
 
+/* Between the lines of two boots, as in journalctl. */
+void put_boot_line(struct text *text, const char *boot_id);
+
 /* These go under an operation's line. */
 void put_poke_line(struct text *text, struct disasm *disasm, const struct state *state,
 		   const struct poke *poke, struct site_context *context);

@@ -15,6 +15,7 @@ struct printer {
 	struct operations *operations;
 	struct text out;
 	struct text shared; /* the JSON fields that all of an event's sites have */
+	const char *boot_id;
 	bool matched;
 };
 
@@ -50,6 +51,7 @@ static void describe_event(struct operation *operation, const struct state *stat
 		return;
 	if (!operation->stack.count)
 		put_stack_lines(&operation->stack, state, event);
+	operation->context.compared = event->mechanism >= TEXTPOKE_RESYNC;
 	if (event->type == EVENT_POKES)
 		return;
 	put_region_line(&operation->lines, &event->region, event->type == EVENT_REGION_ADD);
@@ -109,6 +111,13 @@ int printer_open(struct printer **result, FILE *file, enum print_format format,
 	return 0;
 }
 
+void printer_name_boot(struct printer *printer, const char *boot_id, bool is_first)
+{
+	printer->boot_id = boot_id;
+	if (!is_first && printer->format != PRINT_JSON)
+		put_boot_line(&printer->out, boot_id);
+}
+
 bool printer_has_matched(const struct printer *printer)
 {
 	return printer->matched;
@@ -133,6 +142,7 @@ static int json_pokes(struct printer *printer, const struct state *state, const 
 
 	shared->count = 0;
 	json_event(shared, state, event, "poke");
+	json_boot(shared, printer->boot_id);
 	out->failed |= shared->failed;
 	for (size_t i = first; !err && i < event->pokes.count; i++) {
 		const struct poke *poke = &event->pokes.items[i];
@@ -161,6 +171,7 @@ static int json_other(struct printer *printer, const struct state *state, const 
 			   event->type == EVENT_REGION_ADD ? "region_add" : "region_del");
 		json_region(out, &event->region);
 	}
+	json_boot(out, printer->boot_id);
 	json_end(out);
 	return text_write_if_full(&printer->out, printer->file);
 }

@@ -28,6 +28,9 @@ int printer_open(struct printer **printer, FILE *file, enum print_format format,
  */
 int printer_put(struct printer *printer, const struct state *state, const struct event *event);
 
+/* For a listing of several boots, before any event.  @boot_id must outlive the printer. */
+void printer_name_boot(struct printer *printer, const char *boot_id, bool is_first);
+
 /* Whether any change has passed the filter. */
 bool printer_has_matched(const struct printer *printer);
 

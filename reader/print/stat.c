@@ -23,9 +23,9 @@ static u64 tallest_bucket(const struct stats_table *table)
 {
 	u64 tallest = 1;
 
-	vector_for_each(row, &table->rows)
+	for (size_t row = 0; row < table->nr_used; row++)
 		for (int i = 0; i < STATS_BUCKETS; i++)
-			tallest = MAX(tallest, (*row)->buckets[i]);
+			tallest = MAX(tallest, table->rows.items[row]->buckets[i]);
 	return tallest;
 }
 
@@ -77,7 +77,7 @@ static void put_table(struct text *text, const struct stats *stats, int which, s
 		   STATS_BUCKETS + 2, "over time", headings[which]);
 	put_colour(text, PLAIN);
 	put(text, "\n");
-	for (size_t i = 0; i < MIN(shown, table->rows.count); i++) {
+	for (size_t i = 0; i < MIN(shown, table->nr_used); i++) {
 		const struct stats_row *row = table->rows.items[i];
 
 		put_format(text, "%10" PRIu64 " %10" PRIu64 " ", row->operations, row->sites);
@@ -86,13 +86,17 @@ static void put_table(struct text *text, const struct stats *stats, int which, s
 		put_histogram(text, row, tallest);
 		put(text, "  ");
 		put_name(text, which == BY_MECHANISM ? row->mechanism : row->name ?: "unknown");
+		if (row->place) {
+			put(text, " at ");
+			put_name(text, row->place);
+		}
 		if (which == BY_CAUSE)
 			put_format(text, " (%s)", row->mechanism);
 		put(text, "\n");
 	}
-	if (table->rows.count > shown)
+	if (table->nr_used > shown)
 		put_format(text, "%10s and %zu more, which -v shows\n", "...",
-			   table->rows.count - shown);
+			   table->nr_used - shown);
 }
 
 void put_stats(struct text *text, const struct stats *stats, bool all)
@@ -133,13 +137,17 @@ void put_stats_json(struct text *text, const struct stats *stats)
 	for (int i = 0; i < STATS_TABLES; i++) {
 		const struct stats_table *table = &stats->tables[i];
 
-		vector_for_each(row, &table->rows) {
+		for (size_t at = 0; at < table->nr_used; at++) {
+			const struct stats_row *row = table->rows.items[at];
+
 			json_begin(text, headings[i]);
 			if (i != BY_TASK)
-				json_string(text, "mechanism", (*row)->mechanism);
+				json_string(text, "mechanism", row->mechanism);
 			if (i != BY_MECHANISM)
-				json_string(text, i == BY_TASK ? "comm" : "cause", (*row)->name);
-			json_counts(text, *row);
+				json_string(text, i == BY_TASK ? "comm" : "cause", row->name);
+			if (row->place)
+				json_string(text, "symbol", row->place);
+			json_counts(text, row);
 		}
 	}
 }

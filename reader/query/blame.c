@@ -4,6 +4,7 @@
 
 #include "model/arch.h"
 #include "query/blame.h"
+#include "query/probes.h"
 
 int blame_init(struct blame *blame, u64 addr, size_t size)
 {
@@ -50,6 +51,20 @@ static struct author *new_author(const struct event *event)
 	author->event.nr_frames = 0;
 	author->event.pokes.count = 0;
 	return author;
+}
+
+/* A later baseline mostly repeats what is known, and then takes no author away. */
+static void apply_baseline(struct blame *blame, const struct poke *poke)
+{
+	for (u64 i = 0; i < poke->len; i++) {
+		u64 at = poke->addr + i - blame->addr;
+
+		if (at >= blame->size || blame->bytes[at] == poke->new[i])
+			continue;
+		blame->bytes[at] = blame->original[at] = poke->new[i];
+		release(blame->by_byte[at].author);
+		blame->by_byte[at] = (struct blamed){ 0 };
+	}
 }
 
 /* @poke overlaps the range.  With no @event, nobody is charged with it. */
@@ -114,30 +129,45 @@ static int apply_pokes(struct blame *blame, const struct filter *filter, const s
 		err = learn_cause(blame, event);
 	for (size_t i = 0; !err && i < event->pokes.count; i++) {
 		const struct poke *poke = &event->pokes.items[i];
-		bool charged;
 
 		if (!overlaps(blame, poke))
 			continue;
-		charged = !event->baseline && filter_event(filter, event);
-		err = apply_poke(blame, charged ? event : NULL, poke);
+		if (event->baseline)
+			apply_baseline(blame, poke);
+		else
+			err = apply_poke(blame, filter_event(filter, event) ? event : NULL, poke);
 	}
 	return err;
 }
 
-int blame_follow(struct blame *blame, struct replay *replay, const struct filter *filter, u64 since,
-		 u64 at)
+/* Those that were set before the changes that count. */
+static void undo_probes(struct blame *blame, struct disasm *disasm, const struct state *state)
 {
+	for (size_t at = 0, len; at < blame->size; at += len) {
+		struct code code = { blame->addr + at, blame->bytes + at, 1, blame->size - at };
+		u8 original[DISPLACED_MAX];
+
+		len = probe_displaced(disasm, state, &code, original);
+		memcpy(blame->original + at, original, len);
+		if (!len)
+			len = insn_length(disasm, code.bytes, code.known);
+	}
+}
+
+int blame_follow(struct blame *blame, struct replay *replay, struct disasm *disasm,
+		 const struct filter *filter, u64 since, u64 at)
+{
+	struct state *state = replay_state(replay);
 	const struct event *event;
-	struct memory *memory;
 	int status = replay_advance(replay, since ? since - 1 : 0);
 
 	if (status)
 		return status;
-	/* From here on only the range matters, and following the rest would take longest. */
-	memory = state_take_memory(replay_state(replay));
-	memory_read(memory, blame->addr, blame->bytes, blame->size);
-	memory_close(memory);
+	memory_read(state->memory, blame->addr, blame->bytes, blame->size);
 	memcpy(blame->original, blame->bytes, blame->size);
+	undo_probes(blame, disasm, state);
+	/* From here on only the range matters, and following the rest would take longest. */
+	memory_close(state_take_memory(state));
 
 	while ((status = replay_next(replay, &event)) > 0 && event->time <= at) {
 		if (event->type != EVENT_POKES)

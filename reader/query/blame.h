@@ -4,6 +4,7 @@
 #define QUERY_BLAME_H
 
 #include "journal/replay.h"
+#include "query/disasm.h"
 #include "query/filter.h"
 
 #define BLAME_MAX (4U << 20) /* bytes */
@@ -37,8 +38,8 @@ void blame_free(struct blame *blame);
  * Follows the range through a new @replay, which needs STATE_MEMORY, up to @at.
  * Only changes that pass @filter, from @since on, are blamed; 0 is the start.
  */
-int blame_follow(struct blame *blame, struct replay *replay, const struct filter *filter, u64 since,
-		 u64 at);
+int blame_follow(struct blame *blame, struct replay *replay, struct disasm *disasm,
+		 const struct filter *filter, u64 since, u64 at);
 
 /* The latest author among @len bytes from @offset, with the most changes among them. */
 struct blamed blame_of(const struct blame *blame, size_t offset, size_t len);

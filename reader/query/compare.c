@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "query/compare.h"
+#include "query/probes.h"
 
 #define WALK_MAX 65536 /* bytes from the start of a function */
 #define RUN_MAX	 4096  /* a longer difference comes in pieces */
@@ -76,6 +77,18 @@ static size_t find_patch_site(const struct comparison *c, u64 *addr)
 	return 0;
 }
 
+/* Of the old instruction at @addr, or of those that a probe there has displaced; 0 if unknown. */
+static size_t old_length(const struct comparison *c, u64 addr)
+{
+	u8 bytes[DISPLACED_MAX], original[DISPLACED_MAX];
+	struct code code = { addr, bytes, 1, fetch(c, OLD, addr, bytes, sizeof(bytes)) };
+
+	if (!code.known)
+		return 0;
+	return probe_displaced(c->disasm, c->range->before ?: c->state, &code, original) ?:
+		       insn_length(c->disasm, bytes, code.known);
+}
+
 /* The start of the instruction that holds @addr, up to which both sides agree. */
 static u64 find_start(const struct comparison *c, u64 addr)
 {
@@ -89,9 +102,7 @@ static u64 find_start(const struct comparison *c, u64 addr)
 		return addr;
 	at = MAX(addr - place.offset, c->boundary);
 	while (addr - at < WALK_MAX) {
-		u8 bytes[INSN_MAX];
-		size_t known = fetch(c, OLD, at, bytes, sizeof(bytes));
-		size_t len = known ? insn_length(c->disasm, bytes, known) : 0;
+		size_t len = old_length(c, at);
 
 		if (!len)
 			break;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <sys/stat.h>
 
+#include "model/classic.h"
 #include "query/diff.h"
 
 static int mark(struct memory *marks, u64 addr, u64 size)
@@ -101,6 +102,11 @@ static bool has_region(const struct state *state, const struct region *region)
 	return same && same->id == region->id && !strcmp(same->name, region->name);
 }
 
+bool diff_is_thinned(const struct diff *diff)
+{
+	return diff->before.thinned || diff->after->thinned;
+}
+
 /* Those of @from that @to lacks. */
 static int report_regions(const struct diff *diff, const struct state *from, const struct state *to,
 			  region_change_sink *sink, void *context)
@@ -109,7 +115,8 @@ static int report_regions(const struct diff *diff, const struct state *from, con
 		int err;
 
 		if (has_region(to, region) || !filter_region(diff->filter, region) ||
-		    !is_marked(diff->mapped, region->addr))
+		    !is_marked(diff->mapped, region->addr) ||
+		    (diff_is_thinned(diff) && is_classic_region(region)))
 			continue;
 		err = sink(region, from == diff->after, context);
 		if (err)
@@ -130,6 +137,8 @@ static bool is_lasting(const struct diff *diff, u64 addr)
 	const struct region *old = regions_find(diff->before.regions, addr);
 	const struct region *new = regions_find(diff->after->regions, addr);
 
+	if (diff_is_thinned(diff) && is_classic_byte(diff->after->regions, addr))
+		return false;
 	return old && new && has_region(diff->after, old) && has_region(&diff->before, new);
 }
 

@@ -31,6 +31,9 @@ struct diff {
 int diff_replay(struct diff *diff, struct replay *replay);
 void diff_free(struct diff *diff);
 
+/* Whether classic filters are missing at either time.  They are then not compared. */
+bool diff_is_thinned(const struct diff *diff);
+
 /* Reports the regions that went, and then those that came.  Anything but 0 stops it. */
 typedef int region_change_sink(const struct region *region, bool added, void *context);
 int diff_regions(const struct diff *diff, region_change_sink *sink, void *context);

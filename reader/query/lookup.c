@@ -189,9 +189,9 @@ static int find_address(const struct state *state, u64 addr, struct subject *sub
 	const struct region *region = regions_find(state->regions, addr);
 	struct definition *function = &subject->function;
 
+	subject->addr = addr;
 	if (!region || !state_definition_at(state, addr, function))
 		return fail(EFAULT, "there is no code at 0x%" PRIx64 " at that time", addr);
-	subject->addr = addr;
 	if (function->addr == region->addr && region->kind == REGION_POOL) {
 		function->size = MIN(function->addr + function->size - addr, UNNAMED_WINDOW);
 		function->addr = addr;

@@ -166,6 +166,8 @@ static int count_pokes(struct operations *operations, struct operation *operatio
 	const struct poke *pokes = event->pokes.items;
 	char name[PLACE_MAX];
 
+	if (!operation->first_addr)
+		operation->first_addr = pokes->addr;
 	/* Where the cause is unknown, the place is the next best thing. */
 	if (!operation->cause && !operation->sites && pokes[first].old) {
 		operation->first_site = strdup(state_name(state, pokes[first].addr, name));

@@ -25,6 +25,7 @@ struct operation {
 	char *cause;
 	struct task task;
 	u64 sites, fresh_bytes;
+	u64 first_addr; /* that it wrote, whether or not that passed the filter */
 	struct region_tally added, removed;
 
 	char *first_site; /* its name, if the cause was unknown then */
@@ -33,11 +34,12 @@ struct operation {
 	/* The observer's own.  The texts count towards the queue's bound, and it frees them. */
 	struct text lines, stack;
 	struct site_context {
-		u64 next;	       /* the address behind the last poke */
-		bool was_trap;	       /* it set a breakpoint */
-		u64 fresh;	       /* bytes in the run of fresh code that it ended */
-		size_t rewrite;	       /* where that run's size starts in the lines */
-		size_t line;	       /* and where its line does */
+		u64 next;	/* the address behind the last poke */
+		bool compared;	/* the event has runs of differing bytes, and no instructions */
+		bool was_trap;	/* it set a breakpoint */
+		u64 fresh;	/* bytes in the run of fresh code that it ended */
+		size_t rewrite; /* where that run's size starts in the lines */
+		size_t line;	/* and where its line does */
 		u64 added, added_size; /* the last region, whose own line tells of its bytes */
 	} context;
 

@@ -176,14 +176,28 @@ static bool take_date(const char **at, struct tm *tm)
 	return false;
 }
 
-static bool take_clock(const char **at, struct tm *tm, s64 *fraction)
+/* Listings cut a date off after milliseconds or microseconds; a person writes fewer digits. */
+static s64 grain_of(const char *fraction)
+{
+	size_t digits = strspn(fraction, "0123456789");
+	s64 unit = SECOND;
+
+	for (size_t i = 0; i < MIN(digits, 9); i++)
+		unit /= 10;
+	return digits >= 3 ? unit - 1 : 0;
+}
+
+/* Leaves what is less than a second in @when. */
+static bool take_clock(const char **at, struct tm *tm, struct when *when)
 {
 	tm->tm_hour = tm->tm_min = tm->tm_sec = 0;
-	*fraction = 0;
+	when->value = 0;
 	if (!take_format(at, "%H:%M:%S", tm))
 		return take_format(at, "%H:%M", tm);
-	if (take_char(at, '.') || take_char(at, ','))
-		*fraction = take_fraction(at);
+	if (take_char(at, '.') || take_char(at, ',')) {
+		when->grain = grain_of(*at);
+		when->value = take_fraction(at);
+	}
 	return true;
 }
 
@@ -231,21 +245,20 @@ static time_t to_epoch(struct tm tm, const char *zone)
 	return mktime_in(&tm, zone);
 }
 
-static bool parse_calendar(const char *at, time_t now, time_t present, s64 *wall)
+static bool parse_calendar(const char *at, time_t now, time_t present, struct when *when)
 {
 	bool has_day, has_clock;
 	time_t seconds;
-	s64 fraction;
 	struct tm tm;
 
 	tzset();
 	localtime_r(&present, &tm);
 	has_day = take_named_day(&at, now, &tm) || take_date(&at, &tm);
-	has_clock = take_clock(&at, &tm, &fraction);
+	has_clock = take_clock(&at, &tm, when);
 	seconds = has_day || has_clock ? to_epoch(tm, at) : -1;
 	if (seconds < 0 || seconds >= INT64_MAX / SECOND)
 		return false;
-	*wall = seconds * SECOND + fraction;
+	when->value += seconds * SECOND;
 	return true;
 }
 
@@ -274,12 +287,13 @@ int parse_when(const char *text, s64 now, s64 present, struct when *when)
 {
 	const char *at = text + strspn(text, " ");
 
+	when->grain = 0;
 	if (parse_seconds(at, &when->value))
 		when->clock = WHEN_PERF;
 	else if (parse_relative(at, &when->value))
 		when->clock = WHEN_RELATIVE;
 	else if ((*at == '@' && parse_seconds(at + 1, &when->value)) ||
-		 parse_calendar(at, now / SECOND, present / SECOND, &when->value))
+		 parse_calendar(at, now / SECOND, present / SECOND, when))
 		when->clock = WHEN_WALL;
 	else
 		return fail(EINVAL,

@@ -17,6 +17,7 @@ struct when {
 		WHEN_RELATIVE, /* to the present */
 	} clock;
 	s64 value;
+	s64 grain; /* how much later an instant may be that is printed as this date */
 };
 
 /*

@@ -21,7 +21,7 @@ static ssize_t read_file(const char *path, void *bytes, size_t room)
 	return len;
 }
 
-static int read_boot_id(char *hex, size_t room)
+int read_boot_id(char *hex, size_t room)
 {
 	char text[64];
 	ssize_t len = read_file("/proc/sys/kernel/random/boot_id", text, sizeof(text));

@@ -7,4 +7,7 @@
 
 int identity_of_kernel(struct identity *identity);
 
+/* That part alone, into zeros.  It needs no privilege. */
+int read_boot_id(char *hex, size_t room);
+
 #endif

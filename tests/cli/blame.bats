@@ -118,3 +118,25 @@ authors() {
 	gives 0 blame vfs_read damaged
 	said 'damaged block'
 }
+
+@test "blame: a probe that is older than the history derails nothing, while it is there or after" {
+	scene odd odd
+	mv odd history
+	[ "$(insns --at 100)" = 'jmp kprobe_optinsn_page; mov rbp, rsp' ]
+	[ "$(insns)" = 'push r15; sub rsp, 0x20' ]
+	gives 0 blame --json schedule --at 100 history
+	[ "$(jq -sr 'map(.insn) | join("; ")' out)" = 'nop; int3; mov rbp, rsp; ret' ]
+}
+
+@test "blame: what a damaged block may have changed is unknown up to the next baseline" {
+	synth --workload flip --sites 30000 --cap 1M dir
+	segments=(dir/*.journal)
+	late=$(textpoke log --json "${segments[1]}" | jq -sr '.[10].time')
+	textpoke image --at "$late" -o expected dir
+	early=$(textpoke log --json "${segments[0]}" | jq -sr '.[-10].time')
+	printf XXXX | dd of="${segments[0]}" bs=1 seek=200000 conv=notrunc
+	refuses 'inside a gap (damaged)' blame vfs_read --at "$early" dir
+	refuses 'inside a gap (damaged)' diff --until "$early" dir
+	gives 0 image --at "$late" -o found dir
+	cmp expected found
+}

@@ -77,3 +77,23 @@ changed() {
 	gives 1 diff --since 113 --until 116 history
 	said 'the history has 1 gap'
 }
+
+@test "diff: instructions behind a probe are whole" {
+	scene odd odd
+	gives 1 diff --until 102 odd
+	printed <<-'END'
+		    vfs_read+0xb  mov rbp, rsp  ->  mov rdi, rsp
+		    schedule+0xa  mov rbp, rsp  ->  mov rdi, rsp
+		    cleanup       nop  ->  nop  (bytes 0f1f440000 to 0f1f440001)
+	END
+}
+
+@test "diff: a date before a younger history means its start" {
+	gives 1 diff history
+	mv out expected
+	for time in 2025-12-31 -1d -30s; do
+		gives 1 diff --since "$time" history
+		said "'$time' is before the start of this history; starting at 2026-01-01 00:01:40.000"
+		diff expected out
+	done
+}

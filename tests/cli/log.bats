@@ -149,9 +149,9 @@ load lib
 @test "log: relative times count from now while the journal grows" {
 	gives 0 log --since -1m history
 	said 'counting from the end of the history, 2026-01-01 00:02:00.000'
-	scene growing textpoke log --json --since -1m growing >out 2>err
+	scene growing sh -c 'textpoke log --json --since -1m growing; [ $? = 2 ]' >out 2>err
 	[ ! -s out ]
-	said 'no changes to show'
+	said 'the history is true only up to 2026-01-01 00:02:00.000'
 }
 
 @test "log: bad times are explained" {
@@ -198,4 +198,44 @@ load lib
 	[ -s out ]
 	said short
 	[ "$(textpoke log whole 2>&1 >/dev/full | grep -c 'cannot write the output')" = 1 ]
+}
+
+@test "log: journals that were joined together are refused, with the way to part them" {
+	synth second
+	cat history second >joined
+	refuses "joined is several journals joined together" log joined
+	refuses "'head -c $(stat -c %s history)' for the first" diff joined
+	tail -c "$(grep -o 'tail -c +[0-9]*' err | cut -d ' ' -f 3)" joined | cmp - second
+}
+
+@test "log -v: a resync shows whole instructions, also behind a probe, and alike ones their bytes" {
+	scene odd odd
+	gives 0 log -v --mechanism resync odd
+	sed -i '/^2026/d' out
+	printed <<-'END'
+		    vfs_read+0xb  mov rbp, rsp  ->  mov rdi, rsp
+		    schedule+0xa  mov rbp, rsp  ->  mov rdi, rsp
+		    cleanup       nop  ->  nop  (bytes 0f1f440000 to 0f1f440001)
+	END
+}
+
+@test "log: the end of a module's init text does not read as an unload" {
+	scene odd odd
+	gives 0 log --since 104 --until 104 odd
+	printed <<<"00:01:44.000  module  xfs init ended  removed xfs's init text  modprobe[500]"
+}
+
+@test "log --stat: keys of one name have a row each, and one key has one" {
+	scene odd odd
+	gives 0 log --stat --json --mechanism jump_label odd
+	jq -r 'select(.type == "cause") | "\(.operations) \(.cause) \(.symbol)"' out >rows
+	diff - rows <<-'END'
+		3 jiffies null
+		2 ___once_key.1 xfs_iget
+		2 cleanup xfs_iget
+		1 ___once_key.1 do_work.isra.0
+		1 cleanup do_work.isra.0
+	END
+	gives 0 log --stat odd
+	grep -E '^ +2 +2 .*\|  ___once_key.1 at xfs_iget \(jump_label\)$' out
 }

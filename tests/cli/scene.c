@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: scene PATH [open | COMMAND...]
+ * usage: scene PATH [open | odd | COMMAND...]
  *
  * Writes a short x86-64 history in which each awkward case occurs once, a
  * second apart, from 100 s after a boot at 2026-01-01 00:00 UTC.  With "open",
  * it ends in a gap.  A command runs while the journal is still being written.
+ * "odd" is another history, of what is easily shown wrongly.
+ *
+ * $BOOT_ID names the boot, and $BOOT_DELAY puts it that many seconds later.
  */
 #include <elf.h>
 #include <err.h>
 #include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -102,7 +107,8 @@ static void send_baseline(void)
 
 	event = (struct event){ .baseline = true, .time = SYNTH_START };
 	event.clocks.perf = SYNTH_START;
-	event.clocks.realtime = SYNTH_BOOT_TIME + SYNTH_START;
+	event.clocks.realtime = SYNTH_BOOT_TIME + SYNTH_START +
+				strtoull(getenv("BOOT_DELAY") ?: "", NULL, 10) * NSEC_PER_SEC;
 	send(EVENT_CLOCK);
 	send_region(EVENT_REGION_ADD, TEXT, sizeof(page), REGION_KERNEL, "kernel");
 	send_region(EVENT_REGION_ADD, SLOT, sizeof(page), REGION_POOL, "");
@@ -183,6 +189,74 @@ static void lose(u64 since, u64 second)
 	send(EVENT_LOST);
 }
 
+/* Both are older than the history: a jump over two instructions, and a breakpoint on one. */
+static void send_old_probes(void)
+{
+	const u64 detour = SLOT + 0x1000, slot = SLOT + 0x2000;
+
+	send_region(EVENT_REGION_ADD, detour, 4096, REGION_POOL, "kprobe_optinsn_page");
+	send_poke(detour, 12, NULL, "\x90\x41\x57\x48\x83\xec\x20\xe9\xff\xef\xfe\xc0");
+	send_poke(TEXT + 5, 5, NULL, "\xe9\xf6\x0f\x01\x3f");
+	send_region(EVENT_REGION_ADD, slot, 4096, REGION_POOL, "kprobe_insn_page");
+	send_poke(slot + 15, 6, NULL, "\xb8\x01\x00\x00\x00\xcc");
+	send_poke(TEXT + 0x45, 9, NULL, "\xcc\x01\x00\x00\x00\x48\x89\xe5\xc3");
+}
+
+static void resync_within_instructions(void)
+{
+	lose(101, 102);
+	patch(TEXT + 0xd, "\xe5", "\xe7");
+	patch(TEXT + 0x4c, "\xe5", "\xe7");
+	patch(TEXT + 0x84, "\x00", "\x01");
+	send(EVENT_RESYNCED);
+}
+
+static void run_init(void)
+{
+	load(103, 13, "xfs", "xfs_iget");
+	send_region(EVENT_REGION_ADD, SLOT + 0x8000, 4096, REGION_MODULE_INIT, "xfs");
+	act(104, 14, TEXTPOKE_MODULE, "xfs", TEXTPOKE_FREED, modprobe);
+	send_region(EVENT_REGION_DEL, SLOT + 0x8000, 4096, REGION_MODULE_INIT, "xfs");
+}
+
+/* The last key has one name and two sites, and its times lie between two microseconds. */
+static void flip_namesakes(void)
+{
+	static const char *const keys[] = { "___once_key.1", "cleanup", "jiffies" };
+	u64 op = 15;
+
+	for (size_t i = 0; i < 3 * ARRAY_SIZE(keys); i++, op++) {
+		act(105 + i, op, TEXTPOKE_JUMP_LABEL, keys[i / 3], TEXTPOKE_ON, sysctl);
+		event.time += 123456789;
+		if (i % 3 < 2)
+			patch(i % 3 ? TEXT + 0x140 : MODULE, NOP5, "\xe9\x00\x00\x00\x00");
+		else
+			patch(MODULE, "\xe9\x00\x00\x00\x00", NOP5);
+	}
+}
+
+static void tell_odd_story(void)
+{
+	send_old_probes();
+	resync_within_instructions();
+	run_init();
+	flip_namesakes();
+	act(115, 30, TEXTPOKE_KPROBE, "vfs_read+0x5", TEXTPOKE_UNOPTIMISED, perf);
+	patch(TEXT + 5, "\xe9\xf6\x0f\x01\x3f", "\x41\x57\x48\x83\xec");
+}
+
+static void tell_story(void)
+{
+	interleave();
+	probe();
+	reuse_module_memory();
+	lose(113, 116);
+	patch(TEXT + 0x40, NOP5, "\xe9\x00\x00\x00\x00");
+	send(EVENT_RESYNCED);
+	act(117, 13, TEXTPOKE_BPF, HOSTILE, TEXTPOKE_UPDATED, hostile);
+	patch(TEXT + 0x100, NOP5, "\xe9\x00\x00\x00\x00");
+}
+
 static int run(char **command)
 {
 	pid_t child;
@@ -196,20 +270,17 @@ static int run(char **command)
 
 int main(int argc, char **argv)
 {
-	const struct identity identity = { .machine = EM_X86_64, .page_size = 4096, .stext = TEXT };
+	struct identity identity = { .machine = EM_X86_64, .page_size = 4096, .stext = TEXT };
 
 	if (argc < 2)
 		errx(1, "name the journal");
+	snprintf(identity.boot_id, sizeof(identity.boot_id), "%s", getenv("BOOT_ID") ?: "");
 	check(writer_open(&writer, argv[1], &identity));
 	send_baseline();
-	interleave();
-	probe();
-	reuse_module_memory();
-	lose(113, 116);
-	patch(TEXT + 0x40, NOP5, "\xe9\x00\x00\x00\x00");
-	send(EVENT_RESYNCED);
-	act(117, 13, TEXTPOKE_BPF, HOSTILE, TEXTPOKE_UPDATED, hostile);
-	patch(TEXT + 0x100, NOP5, "\xe9\x00\x00\x00\x00");
+	if (argc > 2 && !strcmp(argv[2], "odd"))
+		tell_odd_story();
+	else
+		tell_story();
 	if (argc > 2 && !strcmp(argv[2], "open"))
 		lose(118, 119);
 	event.time = 120 * NSEC_PER_SEC;
