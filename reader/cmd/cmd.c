@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <ctype.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -88,6 +89,39 @@ int parse_size(const char *text, u64 *size)
 	return 0;
 }
 
+bool is_same_file(const char *one, const char *other)
+{
+	struct stat a, b;
+
+	return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* The kernel follows the link, and so applies fs.protected_symlinks; realpath() would not. */
+int follow_link(const char **path, char target[PATH_MAX])
+{
+	bool dangles;
+	struct stat st;
+
+	if (!strcmp(*path, "-") || lstat(*path, &st) || !S_ISLNK(st.st_mode))
+		return 0;
+	dangles = stat(*path, &st) != 0;
+	if (dangles) {
+		int fd = open(*path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+		if (fd < 0)
+			return fail_errno("cannot follow the link %s", *path);
+		close(fd);
+	} else if (!S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode)) {
+		return 0;
+	}
+	if (!realpath(*path, target) || !is_same_file(*path, target))
+		return fail(ENOENT, "%s leads to a file that has no name; name another", *path);
+	if (dangles)
+		unlink(target);
+	*path = target;
+	return 0;
+}
+
 int require_file(const char *path, const char *what)
 {
 	struct stat st;
@@ -102,8 +136,7 @@ int keep_old(const char *path)
 	char old[PATH_MAX];
 	struct stat st;
 
-	if (lstat(path, &st) ||
-	    !(S_ISREG(st.st_mode) || S_ISDIR(st.st_mode) || S_ISLNK(st.st_mode)))
+	if (lstat(path, &st) || !(S_ISREG(st.st_mode) || S_ISDIR(st.st_mode)))
 		return 0;
 	if (journal_is_growing_at(path) > 0)
 		return fail(EEXIST, "another recorder is writing %s; name another file", path);

@@ -4,6 +4,7 @@
 #define CMD_CMD_H
 
 #include <getopt.h>
+#include <limits.h>
 
 #include "model/util.h"
 
@@ -40,12 +41,21 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 /* Takes "64k", "256M", "1.5 GB" or "2GiB"; all are powers of 1024. */
 int parse_size(const char *text, u64 *size);
 
+bool is_same_file(const char *one, const char *other);
+
+/*
+ * An output is written where a symbolic link leads, and the link stays.  If
+ * *@path is a link to a file, to a directory or to nothing yet, this points it
+ * at @target, which names that.  Call it first for every output.
+ */
+int follow_link(const char **path, char target[PATH_MAX]);
+
 /* Refuses "-", a device or a directory as the place for @what, which needs a file. */
 int require_file(const char *path, const char *what);
 
 /*
- * Moves what is at @path to PATH.old, as perf does, unless it is empty or a
- * device.  A journal that is being written stays, and EEXIST is returned.
+ * Moves what is at @path to PATH.old, as perf does, unless it is empty, a link
+ * or a device.  A journal that is being written stays, and EEXIST is returned.
  */
 int keep_old(const char *path);
 

@@ -19,10 +19,13 @@ static int create(const char *path)
 
 static int write_image(struct query *query, const char *path)
 {
+	char target[PATH_MAX];
 	u64 time;
 	int fd, err;
 
 	err = query_at(query, &time) ?: replay_advance(query->replay, time);
+	if (!err)
+		err = follow_link(&path, target);
 	if (err)
 		return err;
 	note_if_thinned(replay_state(query->replay));

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/merging.h"
 #include "cmd/query.h"
+#include "print/date.h"
 #include "target/device.h"
 
 static int wait_for_seq(struct journal *journal, u64 seq)
@@ -68,26 +70,74 @@ static int try_boot(struct merge_source *source, const struct recording *recordi
 		       merge_check(recording, replay_identity(source->replay), &source->timeline);
 }
 
+/* Without KASLR every boot has the same addresses, and any that lasted long enough fits. */
+static int fail_ambiguous(const struct recording *recording, struct text *boots)
+{
+	return fail(EXDEV,
+		    "%s fits several boots, and the file's date is of none of them; "
+		    "choose with --boot:%s",
+		    recording->name, text_string(boots));
+}
+
+static void put_boot(struct text *text, const struct merge_source *source,
+		     const struct recording *recording)
+{
+	put(text, replay_identity(source->replay)->boot_id);
+	put(text, ", recorded at ");
+	put_date(text, (s64)merge_wall_time(recording, &source->timeline));
+}
+
 /* If no boot will do, the refusal is that of the latest one that comes closest. */
+static int search_boots(struct merge_source *source, const struct recording *recording,
+			const char *path)
+{
+	struct text fitting = { 0 };
+	int refusal = 0, count = 0, found = 0, err;
+	char boot[16];
+
+	for (int back = 0;; back++) {
+		snprintf(boot, sizeof(boot), "%d", -back);
+		err = try_boot(source, recording, path, boot);
+		if (!err && merge_is_dated(recording, &source->timeline))
+			goto out;
+		if (!source->replay)
+			break;
+		if (!err) {
+			found = back;
+			count++;
+			put_format(&fitting, "\n  %3s  ", boot);
+			put_boot(&fitting, source, recording);
+		} else if (!refusal || (error_code(err) == ERANGE && error_code(refusal) == EXDEV)) {
+			refusal = err;
+		}
+		merge_source_close(source);
+	}
+	snprintf(boot, sizeof(boot), "%d", -found);
+	if (count == 1)
+		err = try_boot(source, recording, path, boot);
+	else
+		err = count ? fail_ambiguous(recording, &fitting) : refusal ?: err;
+out:
+	free(fitting.items);
+	return err;
+}
+
 static int find_boot(struct merge_source *source, const struct recording *recording,
 		     const struct query *query)
 {
-	int err = try_boot(source, recording, query->path, query->boot);
+	struct text text = { 0 };
+	struct stat st;
+	int err;
 
-	for (int back = 1; !query->boot && (error_code(err) == EXDEV || error_code(err) == ERANGE);
-	     back++) {
-		char boot[16];
-		int older;
-
-		snprintf(boot, sizeof(boot), "-%d", back);
-		merge_source_close(source);
-		older = try_boot(source, recording, query->path, boot);
-		if (!older || (error_code(older) == ERANGE && error_code(err) == EXDEV))
-			err = older;
-		if (!source->replay)
-			break;
-	}
-	return err;
+	if (query->boot || stat(query->path, &st) || !S_ISDIR(st.st_mode))
+		return try_boot(source, recording, query->path, query->boot);
+	err = search_boots(source, recording, query->path);
+	if (err)
+		return err;
+	put_boot(&text, source, recording);
+	note("taking %s to be from boot %s", recording->name, text_string(&text));
+	free(text.items);
+	return 0;
 }
 
 static void let_writer_end(int signal)

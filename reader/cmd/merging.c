@@ -83,13 +83,11 @@ static int write_to_device(const struct additions *additions, const char *path)
 static int make_way(const struct recording *recording, const char *path)
 {
 	char old[PATH_MAX + 16];
-	struct stat in, st;
 
 	if (access(path, F_OK))
 		return 0;
 	snprintf(old, sizeof(old), "%s.old", path);
-	if (!stat(recording->name, &in) && !stat(old, &st) && in.st_dev == st.st_dev &&
-	    in.st_ino == st.st_ino)
+	if (is_same_file(recording->name, old))
 		return fail(EEXIST, "keeping %s as %s would replace the input; name another output",
 			    path, old);
 	remove_tree(old);
@@ -99,10 +97,12 @@ static int make_way(const struct recording *recording, const char *path)
 /* A signal waits until the draft is in place, or gone. */
 static int write_to_path(const struct additions *additions, const char *path, bool in_place)
 {
-	char draft[PATH_MAX];
+	char draft[PATH_MAX], target[PATH_MAX];
 	sigset_t all, before;
-	int err;
+	int err = follow_link(&path, target);
 
+	if (err)
+		return err;
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &before);
 	err = output_draft(additions, path, !in_place, draft);
@@ -151,6 +151,10 @@ static void report(const struct merge *merge, const char *output)
 	const struct additions *additions = &merge->additions;
 	const char *name = merge->recording->name;
 
+	if (recording_is_renamed(merge->recording, &merge->changes.identity))
+		note("the host is %s in %s and %s in the journal; the kernel and its addresses agree",
+		     merge->recording->origin.hostname, name,
+		     safe_name(merge->changes.identity.hostname, (char[SAFE_MAX]){ 0 }));
 	if (merge->recording->is_merged) {
 		note("%s has been merged before; nothing was added", name);
 		return;

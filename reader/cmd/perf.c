@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -19,13 +20,14 @@ struct outputs {
 	const char *path; /* as perf was told, or "-" */
 	FILE *pipe;	  /* holds what perf sends down one */
 	VECTOR(struct known) before;
+	bool is_none; /* perf is only asked for help, or to try its options */
 };
 
 /*
  * perf's options end where its command begins, so -o can be found only by knowing
  * which take a value.  The flags here would pass for abbreviations of those.
  */
-static const char *find_output(int argc, char **argv)
+static void read_arguments(struct outputs *outputs, int argc, char **argv)
 {
 	static const char *const with_value[] = {
 		"affinity",
@@ -59,22 +61,29 @@ static const char *find_output(int argc, char **argv)
 		"uid",
 		"vmlinux",
 	};
-	struct option options[ARRAY_SIZE(with_value) + 4] = {
+	static const struct option others[] = {
 		{ "output", required_argument, NULL, 'o' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "help-all", no_argument, NULL, 'h' },
+		{ "list-opts", no_argument, NULL, 'h' },
+		{ "list-cmds", no_argument, NULL, 'h' },
+		{ "dry-run", no_argument, NULL, 'h' },
 		{ "off-cpu", no_argument, NULL, 0 },
 		{ "switch-output", optional_argument, NULL, 0 },
 	};
-	const char *output = NULL;
+	struct option options[ARRAY_SIZE(others) + ARRAY_SIZE(with_value) + 1] = { 0 };
+	struct option *next = mempcpy(options, others, sizeof(others));
 	int option;
 
 	for (size_t i = 0; i < ARRAY_SIZE(with_value); i++)
-		options[i + 3] = (struct option){ with_value[i], required_argument, NULL, 0 };
+		next[i] = (struct option){ with_value[i], required_argument, NULL, 0 };
 	optind = 0;
-	while ((option = getopt_long(argc, argv, "+:C:D:F:G:I::S::c:e:j:k:m:o:p:r:t:u:z::", options,
-				     NULL)) != -1)
+	while ((option = getopt_long(argc, argv, "+:C:D:F:G:I::S::c:e:hj:k:m:o:p:r:t:u:z::", options,
+				     NULL)) != -1) {
 		if (option == 'o')
-			output = optarg;
-	return output;
+			outputs->path = optarg;
+		outputs->is_none |= option == 'h';
+	}
 }
 
 /* With --switch-output or --timestamp-filename, perf adds a time of 16 digits to the name. */
@@ -189,10 +198,10 @@ static int merge_files(const struct outputs *outputs, const char *journal)
 	return status;
 }
 
-static int merge_pipe(FILE *pipe, const char *journal)
+static int merge_pipe(const struct outputs *outputs, const char *journal)
 {
+	FILE *pipe = outputs->pipe, *file;
 	struct recording *recording;
-	FILE *file;
 	int fd, err;
 
 	if (lseek(fileno(pipe), 0, SEEK_END) <= 0)
@@ -207,92 +216,237 @@ static int merge_pipe(FILE *pipe, const char *journal)
 	return err ? leave_unmerged(err, "-", pipe, journal) : 0;
 }
 
-/* @argv starts at "record".  Without -o, perf writes to its standard output if that is a pipe. */
-static char **make_command(int argc, char **argv, struct outputs *outputs)
+/*
+ * @argv is perf's, and has "record" at @record.  Without -o, perf writes to its
+ * standard output if that is a pipe.
+ */
+static char **make_command(int argc, char **argv, int record, struct outputs *outputs)
 {
-	char **command = calloc(argc + 3, sizeof(*command)), **next = command;
+	char **command = calloc(argc + 2, sizeof(*command)), **next;
 	struct stat st;
 
 	if (!command)
 		return NULL;
-	*next++ = "perf";
-	*next++ = "record";
-	outputs->path = find_output(argc, argv);
+	next = mempcpy(command, argv, (record + 1) * sizeof(*argv));
 	if (!outputs->path && !fstat(STDOUT_FILENO, &st) && S_ISFIFO(st.st_mode)) {
 		outputs->path = "-";
 		*next++ = "--output=-";
 	}
 	if (!outputs->path)
 		outputs->path = "perf.data";
-	memcpy(next, argv + 1, (argc - 1) * sizeof(*argv));
+	memcpy(next, argv + record + 1, (argc - record - 1) * sizeof(*argv));
 	return command;
 }
 
-/* Unless the journal has been named, another run in this directory may have the usual name. */
-static int record(struct recorder_options *options, char **command, int out, struct tally *tally,
-		  int *status)
+/* An earlier journal makes way only once perf has recorded, so until then ours has another name. */
+struct journal_name {
+	const char *wanted;
+	bool is_chosen; /* by the user */
+	bool is_taken;	/* by a finished journal, which is this one: */
+	struct known earlier;
+	char own[PATH_MAX];
+};
+
+static int record(struct recorder_options *options, struct journal_name *name, char **command,
+		  int out, struct tally *tally, int *status)
 {
-	static char own_name[64];
-	bool named = options->path;
 	int err;
 
-	if (!named)
-		options->path = JOURNAL_DEFAULT_FILE;
-	err = session_run(options, command, out, tally, status);
-	if (error_code(err) != EEXIST || named || *status >= 0)
+	if (name->is_chosen)
+		snprintf(name->own, sizeof(name->own), "%s.%d", name->wanted, getpid());
+	else
+		snprintf(name->own, sizeof(name->own), "textpoke-%d.journal", getpid());
+	*status = -1;
+	err = require_file(name->wanted, "the journal");
+	if (err)
 		return err;
-	snprintf(own_name, sizeof(own_name), "textpoke-%d.journal", getpid());
-	options->path = own_name;
+	name->is_taken =
+		examine(name->wanted, &name->earlier) && journal_is_growing_at(name->wanted) <= 0;
+	options->path = name->is_taken ? name->own : name->wanted;
+	err = session_run(options, command, out, tally, status);
+	if (error_code(err) != EEXIST || name->is_chosen || *status >= 0)
+		return err;
+	/* Another run in this directory has the usual name. */
+	options->path = name->own;
 	return session_run(options, command, out, tally, status);
 }
 
-static int record_and_merge(struct recorder_options *options, char **command,
-			    const struct outputs *outputs)
+/* Returns the name that the journal has now.  Another run may have been quicker. */
+static const char *take_name(const struct journal_name *name, const char *path)
+{
+	struct known now;
+	int err;
+
+	if (!name->is_taken ||
+	    (examine(name->wanted, &now) && memcmp(&now, &name->earlier, sizeof(now)) != 0))
+		return path;
+	err = keep_old(name->wanted);
+	if (!err && rename(path, name->wanted))
+		err = fail_errno("cannot rename %s to %s", path, name->wanted);
+	if (!err)
+		return name->wanted;
+	report_failure(err);
+	return path;
+}
+
+/* What went to a device or a FIFO cannot be seen, nor merged. */
+static bool has_recorded(const struct outputs *outputs, int status)
+{
+	glob_t found = { 0 };
+	bool any = !status;
+
+	if (outputs->pipe)
+		return any || lseek(fileno(outputs->pipe), 0, SEEK_END) > PIPE_HEADER_SIZE;
+	any |= list_outputs(outputs->path, &found) != 0;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		any |= is_new(outputs, found.gl_pathv[i]);
+	globfree(&found);
+	return any;
+}
+
+static int record_and_merge(struct recorder_options *options, struct journal_name *name,
+			    char **command, const struct outputs *outputs)
 {
 	struct tally tally;
+	const char *journal;
 	int status, merged;
-	int err = record(options, command, outputs->pipe ? fileno(outputs->pipe) : -1, &tally,
+	int err = record(options, name, command, outputs->pipe ? fileno(outputs->pipe) : -1, &tally,
 			 &status);
 
 	if (err && status < 0)
 		return report_failure(err);
+	if (!has_recorded(outputs, status)) {
+		unlink(options->path);
+		return status;
+	}
+	journal = take_name(name, options->path);
 	if (err) {
-		merged = leave_unmerged(err, outputs->path, outputs->pipe, options->path);
+		merged = leave_unmerged(err, outputs->path, outputs->pipe, journal);
 		return status ?: merged;
 	}
-	if (outputs->pipe)
-		merged = merge_pipe(outputs->pipe, options->path);
-	else
-		merged = merge_files(outputs, options->path);
-	session_report(&tally, options->path);
+	merged = outputs->pipe ? merge_pipe(outputs, journal) : merge_files(outputs, journal);
+	session_report(&tally, journal);
 	return status ?: merged;
 }
 
-static int run_perf(int argc, char **argv)
+/* A script that stands in for perf may be called perf too, and must not be run again. */
+static bool runs_textpoke(const char *path)
+{
+	char start[4096];
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t size;
+
+	if (fd < 0)
+		return false;
+	size = read(fd, start, sizeof(start));
+	close(fd);
+	return size > 2 && !memcmp(start, "#!", 2) && memmem(start, size, "textpoke", 8);
+}
+
+static int find_perf(char path[PATH_MAX])
+{
+	const char *dirs = getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
+	struct stat st;
+
+	for (const char *end;; dirs = end + 1) {
+		end = strchrnul(dirs, ':');
+		snprintf(path, PATH_MAX, "%.*s%s/perf", (int)(end - dirs), dirs,
+			 end == dirs ? "." : "");
+		if (!access(path, X_OK) && !stat(path, &st) && S_ISREG(st.st_mode) &&
+		    !runs_textpoke(path))
+			return 0;
+		if (!*end)
+			return fail(ENOENT, "cannot run 'perf': it is not in PATH; install it");
+	}
+}
+
+/* Takes textpoke's own options, and leaves optind at the first word that is perf's. */
+static void read_options(int argc, char **argv, struct recorder_options *recording)
 {
 	static const struct option options[] = {
 		{ "journal", required_argument, NULL, 'j' },
 		SESSION_OPTIONS,
 		OPTIONS_END,
 	};
+
+	for (;;) {
+		int start = optind;
+		int option = getopt_long(argc, argv, "+:hj:", options, NULL);
+
+		if (option == -1)
+			return;
+		if (option == '?' || (option == 'h' && optind < argc)) {
+			optind = start;
+			return;
+		}
+		if (option == 'h') {
+			fputs(current_command->help, stdout);
+			exit(EXIT_SUCCESS);
+		}
+		if (option == ':')
+			exit(usage_error("option '%s' needs a value", argv[optind - 1]));
+		if (!session_option(recording, option))
+			recording->path = optarg;
+	}
+}
+
+/* Where perf's command is, past the options that come before it; or 0 if it is not "record". */
+static int find_record(int argc, char **argv)
+{
+	static const char *const with_value[] = { "--buildid-dir", "--debug", "--debug-file",
+						  "--debugfs-dir" };
+	static const char *const flags[] = { "-p", "--paginate", "--no-pager" };
+
+	for (int i = 1; i < argc; i++) {
+		bool is_known = *argv[i] == '-' && strchr(argv[i], '=');
+
+		if (!strcmp(argv[i], "record"))
+			return i;
+		for (size_t j = 0; j < ARRAY_SIZE(flags); j++)
+			is_known |= !strcmp(argv[i], flags[j]);
+		for (size_t j = 0; !is_known && j < ARRAY_SIZE(with_value); j++) {
+			is_known = !strcmp(argv[i], with_value[j]);
+			i += is_known;
+		}
+		if (!is_known)
+			break;
+	}
+	return 0;
+}
+
+static int run_perf(int argc, char **argv)
+{
+	char perf[PATH_MAX], target[PATH_MAX], **command = NULL;
 	struct recorder_options recording = { 0 };
 	struct outputs outputs = { 0 };
-	char **command;
-	int option, status, err;
+	struct journal_name name;
+	int record, status, err;
 
-	while ((option = next_option(argc, argv, "+j:", options)) != -1)
-		if (!session_option(&recording, option))
-			recording.path = optarg;
-	if (optind == argc || strcmp(argv[optind], "record") != 0)
-		return usage_error("expected 'record' and perf's arguments; the rest of perf "
-				   "needs no textpoke");
+	read_options(argc, argv, &recording);
+	err = find_perf(perf);
+	if (err)
+		return report_failure(err);
+	argc -= optind - 1;
+	argv += optind - 1;
+	argv[0] = perf;
+	record = find_record(argc, argv);
+	if (record)
+		read_arguments(&outputs, argc - record, argv + record);
+	if (!record || outputs.is_none) {
+		execv(perf, argv);
+		return report_failure(fail_errno("cannot run '%s'", perf));
+	}
 
-	command = make_command(argc - optind, argv + optind, &outputs);
-	err = command ? prepare_outputs(&outputs) : fail_memory();
+	name = (struct journal_name){ .wanted = recording.path ?: JOURNAL_DEFAULT_FILE,
+				      .is_chosen = recording.path };
+	command = make_command(argc, argv, record, &outputs);
+	err = command ? follow_link(&name.wanted, target) : fail_memory();
+	if (!err)
+		err = prepare_outputs(&outputs);
 	if (err)
 		status = report_failure(err);
 	else
-		status = record_and_merge(&recording, command, &outputs);
+		status = record_and_merge(&recording, &name, command, &outputs);
 	if (outputs.pipe)
 		fclose(outputs.pipe);
 	free(outputs.before.items);
@@ -302,18 +456,19 @@ static int run_perf(int argc, char **argv)
 
 const struct command perf_command = {
 	.name = "perf",
-	.summary = "run perf record, and merge the changes into its output",
-	.help = "usage: textpoke perf [OPTION...] record [PERF-ARGUMENT...]\n"
+	.summary = "run perf, and merge the changes into what it records",
+	.help = "usage: textpoke perf [OPTION...] PERF-ARGUMENT...\n"
 		"\n"
-		"Runs 'perf record' with these arguments, and leaves its output with the changes\n"
-		"to the kernel's code merged in.  Signals reach perf, and the exit status is\n"
-		"perf's.  If the merge fails, perf's own output and the journal both remain.\n"
+		"Runs perf with these arguments, and so can stand in for it.  The output of\n"
+		"'perf record' is left with the changes to the kernel's code merged in.  Signals\n"
+		"reach perf, and the exit status is perf's.  If the merge fails, perf's own output\n"
+		"and the journal both remain.  Every other command of perf's runs as it is.\n"
 		"\n"
 		"  -j, --journal JOURNAL where to keep the changes (default: " JOURNAL_DEFAULT_FILE
 		")\n" SESSION_HELP "\n"
 		"Examples:\n"
 		"  textpoke perf record -a -e cpu-clock -- sysctl kernel.sched_schedstats=1\n"
 		"  textpoke perf record -a --kcore -e intel_pt//k -- modprobe xfs\n"
-		"  perf script --show-text-poke-events\n",
+		"  textpoke perf script --show-text-poke-events\n",
 	.run = run_perf,
 };

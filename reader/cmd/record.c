@@ -12,6 +12,7 @@ static int record(int argc, char **argv)
 		OPTIONS_END,
 	};
 	struct recorder_options recording = { .path = JOURNAL_DEFAULT_FILE };
+	char target[PATH_MAX];
 	struct tally tally;
 	int option, status, err;
 
@@ -19,7 +20,8 @@ static int record(int argc, char **argv)
 		if (!session_option(&recording, option))
 			recording.path = optarg;
 
-	err = session_run(&recording, argv + optind, -1, &tally, &status);
+	err = follow_link(&recording.path, target) ?:
+		      session_run(&recording, argv + optind, -1, &tally, &status);
 	if (err)
 		return report_failure(err);
 	session_report(&tally, recording.path);

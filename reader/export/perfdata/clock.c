@@ -53,3 +53,11 @@ u64 clock_convert(const struct clock *clock, u64 time)
 		slew = 0;
 	return time + offset_at(clock, before) + (s64)(slew * (double)(time - before->perf));
 }
+
+u64 clock_revert(const struct clock *clock, u64 time)
+{
+	u64 first = clock->timeline->first;
+
+	return first + count_leading(i, clock->timeline->last - first,
+				     clock_convert(clock, first + i) < time);
+}

@@ -18,4 +18,7 @@ int clock_init(struct clock *clock, const struct timeline *timeline,
 
 u64 clock_convert(const struct clock *clock, u64 time);
 
+/* The other way: the journal's first time that is not before @time, or else its last. */
+u64 clock_revert(const struct clock *clock, u64 time);
+
 #endif

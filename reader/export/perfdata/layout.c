@@ -12,6 +12,9 @@
 #define FROM_TIME (PERF_SAMPLE_TIME | FROM_ID)
 #define TRAILER	  (PERF_SAMPLE_TID | FROM_TIME)
 
+/* From here on, times are made up: --off-cpu stamps its totals so that they sort last. */
+#define TIME_FAKE (UINT64_MAX << 32)
+
 static size_t size_of(u64 sample_type, u64 fields)
 {
 	size_t size = 0;
@@ -117,7 +120,7 @@ u64 layout_time(struct layout *layout, const struct record *record)
 		time = word_at(record, size_of(type, BEFORE_TIME));
 	else
 		time = word_at(record, body_end(layout, record) - size_of(type, FROM_TIME));
-	return time == UINT64_MAX ? 0 : time;
+	return time >= TIME_FAKE ? 0 : time;
 }
 
 size_t layout_trailer(const struct layout *layout, u64 time, u32 pid, u32 tid, u32 cpu,

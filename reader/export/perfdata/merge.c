@@ -4,6 +4,9 @@
 #include "export/perfdata/plan.h"
 #include "model/text.h"
 
+/* How long perf may take, after its last record, to finish the file. */
+#define FINISH_TIME (60 * NSEC_PER_SEC)
+
 static int check_gaps(const struct recording *recording, const struct clock *clock)
 {
 	vector_for_each(gap, &clock->timeline->gaps) {
@@ -46,6 +49,51 @@ int merge_check(const struct recording *recording, const struct identity *identi
 	return check_gaps(recording, &clock);
 }
 
+u64 merge_wall_time(const struct recording *recording, const struct timeline *timeline)
+{
+	struct clock clock;
+
+	if (clock_init(&clock, timeline, recording))
+		return 0;
+	return timeline_to_realtime(timeline, clock_revert(&clock, recording->last));
+}
+
+bool merge_is_dated(const struct recording *recording, const struct timeline *timeline)
+{
+	u64 end = merge_wall_time(recording, timeline);
+
+	return recording->modified + NSEC_PER_SEC >= end && recording->modified <= end + FINISH_TIME;
+}
+
+static bool has_module_at(const struct changes *changes, u64 addr)
+{
+	vector_for_each(life, &changes->lives)
+		if (is_module(&life->region) && addr - life->region.addr < life->region.size)
+			return true;
+	return false;
+}
+
+/*
+ * Another host name means that this machine was renamed, or that another has the
+ * same kernel at the same address.  Its modules would hardly be in the same
+ * places too.  A few may differ anyway: they have no code, or went just then.
+ */
+static int check_modules(const struct recording *recording, const struct changes *changes)
+{
+	size_t found = 0;
+
+	if (!recording_is_renamed(recording, &changes->identity))
+		return 0;
+	vector_for_each(module, &recording->modules)
+		found += has_module_at(changes, module->addr);
+	if (found * 4 >= recording->modules.count * 3)
+		return 0;
+	return fail(EXDEV,
+		    "the journal is from another machine: its host name is %s, that of %s is %s, "
+		    "and their modules lie in other places",
+		    changes->identity.hostname, recording->name, recording->origin.hostname);
+}
+
 static int gather(struct merge *merge, struct replay *replay, const struct timeline *timeline)
 {
 	const struct recording *recording = merge->recording;
@@ -71,6 +119,8 @@ int merge_plan(struct merge *merge, struct replay *replay, const struct timeline
 	err = gather(merge, replay, timeline);
 	if (!err && !merge->recording)
 		err = blank_recording(&merge->recording, &merge->changes);
+	else if (!err)
+		err = check_modules(merge->recording, &merge->changes);
 	if (err)
 		return err;
 

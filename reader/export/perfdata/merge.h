@@ -28,6 +28,10 @@ struct merge {
 int merge_check(const struct recording *recording, const struct identity *identity,
 		const struct timeline *timeline);
 
+/* When the recording ended if it is of that boot, since 1970; and whether the file's date agrees. */
+u64 merge_wall_time(const struct recording *recording, const struct timeline *timeline);
+bool merge_is_dated(const struct recording *recording, const struct timeline *timeline);
+
 /* Returned for a CoreSight recording during which code changed; see changes.stretches. */
 #define MERGE_STRETCHES 1
 

@@ -82,6 +82,28 @@ static int mend_aux_index(const struct additions *additions, int fd)
 	return err;
 }
 
+/* Each event says where its ids are, which may be after the data. */
+static int mend_attrs(const struct additions *additions, struct perf_header *header, int fd)
+{
+	struct progress progress = { 0 };
+	u8 *attrs;
+	int err = recording_read(additions->recording, header->attrs, &attrs);
+
+	if (err)
+		goto out;
+	for (u64 end = header->attr_size; end <= header->attrs.size; end += header->attr_size) {
+		struct section *ids = (void *)(attrs + end - sizeof(*ids));
+
+		if (ids->size)
+			ids->offset = moved(additions, &progress, ids->offset);
+	}
+	header->attrs.offset = moved(additions, &progress, header->attrs.offset);
+	err = write_all_at(fd, attrs, header->attrs.size, header->attrs.offset);
+out:
+	free(attrs);
+	return err;
+}
+
 static int write_file(const struct additions *additions, int fd)
 {
 	const struct recording *recording = additions->recording;
@@ -104,7 +126,7 @@ static int write_file(const struct additions *additions, int fd)
 			count++;
 		}
 	}
-	err = write_all_at(fd, &header, sizeof(header), 0);
+	err = mend_attrs(additions, &header, fd) ?: write_all_at(fd, &header, sizeof(header), 0);
 	if (err)
 		return err;
 	err = write_all_at(fd, table, count * sizeof(*table),
@@ -161,6 +183,54 @@ static int stream_tracing_data(const struct recording *recording, struct section
 		       write_all(fd, &zeros, -data.size % sizeof(u64));
 }
 
+/*
+ * perf names the events of a pipe before it has read their descriptions, so
+ * each name must come again in an update.  A description is the attribute, the
+ * number of ids, the size of the name, the name and the ids.
+ */
+static int stream_names(const struct recording *recording, int fd)
+{
+	struct section all = recording->features[FEATURE_EVENT_DESC];
+	const size_t counts = 2 * sizeof(u32);
+	u8 *bytes;
+	int err = recording_read(recording, all, &bytes);
+
+	for (u64 at = counts; !err && at < all.size;) {
+		u64 name = at + load32(bytes + sizeof(u32)) + counts, ids;
+
+		if (name > all.size)
+			break;
+		ids = name + load32(bytes + name - sizeof(u32));
+		at = ids + sizeof(u64) * load32(bytes + name - counts);
+		if (ids < at && at <= all.size)
+			err = stream_record(recording, RECORD_EVENT_UPDATE,
+					    (u64[]){ EVENT_UPDATE_NAME, load64(bytes + ids) },
+					    2 * sizeof(u64),
+					    (struct section){ all.offset + name, ids - name }, fd);
+	}
+	free(bytes);
+	return err;
+}
+
+/* Without them, perf would take any file of the right name for the one that ran. */
+static int stream_build_ids(const struct recording *recording, struct section all, int fd)
+{
+	u8 *bytes;
+	int err = recording_read(recording, all, &bytes);
+
+	for (u64 at = 0; !err && at + sizeof(struct build_id_record) < all.size;) {
+		struct record *record = (void *)(bytes + at);
+
+		if (record->size <= sizeof(struct build_id_record) || record->size > all.size - at)
+			break;
+		record->type = RECORD_BUILD_ID;
+		err = write_all(fd, record, record->size);
+		at += record->size;
+	}
+	free(bytes);
+	return err;
+}
+
 /* The features that perf itself sends down a pipe, as far as a record holds them. */
 static int stream_feature(const struct recording *recording, u64 feature, int fd)
 {
@@ -170,6 +240,7 @@ static int stream_feature(const struct recording *recording, u64 feature, int fd
 	case FEATURE_TRACING_DATA:
 		return stream_tracing_data(recording, data, fd);
 	case FEATURE_BUILD_ID:
+		return stream_build_ids(recording, data, fd);
 	case FEATURE_BRANCH_STACK:
 	case FEATURE_AUXTRACE:
 	case FEATURE_STAT:
@@ -196,6 +267,8 @@ static int write_stream(const struct additions *additions, int fd)
 	for (unsigned int feature = 1; !err && feature < FEATURES; feature++)
 		if (has_feature(&recording->header, feature))
 			err = stream_feature(recording, feature, fd);
+	if (!err)
+		err = stream_names(recording, fd);
 	if (err)
 		return err;
 	return write_spliced(additions, data.offset, data.offset + data.size, fd);

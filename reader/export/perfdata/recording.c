@@ -80,13 +80,15 @@ static int read_header(struct recording *recording)
 	return 0;
 }
 
-/* What lies after the data moves, and only the features' offsets are mended. */
-static int read_before_data(const struct recording *recording, struct section section, u8 **bytes)
+/* "perf inject" puts the events after the data if it reads a pipe, and "perf record" before. */
+static int read_outside_data(const struct recording *recording, struct section section, u8 **bytes)
 {
+	const struct section *data = &recording->header.data;
 	int err = recording_read(recording, section, bytes);
 
-	if (!err && section.size && section.offset + section.size > recording->header.data.offset)
-		return fail_damaged(recording->name, "events after the data", section.offset);
+	if (!err && section.size && section.offset + section.size > data->offset &&
+	    section.offset < data->offset + data->size)
+		return fail_damaged(recording->name, "events among the data", section.offset);
 	return err;
 }
 
@@ -96,15 +98,15 @@ static int read_attrs(struct recording *recording)
 	size_t size = header->attr_size - sizeof(struct section);
 	u64 all_ids = 0;
 	u8 *attrs, *ids;
-	int err = read_before_data(recording, header->attrs, &attrs);
+	int err = read_outside_data(recording, header->attrs, &attrs);
 
 	for (u64 i = 0; !err && i < header->attrs.size / header->attr_size; i++) {
 		const u8 *attr = attrs + i * header->attr_size;
 		const struct section *where = (const void *)(attr + size);
 
-		err = read_before_data(recording, *where, &ids);
+		err = read_outside_data(recording, *where, &ids);
 		all_ids += where->size;
-		if (!err && all_ids > header->data.offset)
+		if (!err && all_ids > recording->size - header->data.size)
 			err = fail_damaged(recording->name, "too many ids", where->offset);
 		if (!err)
 			err = layout_add(&recording->layout, attr, size, ids, where->size / 8);
@@ -189,6 +191,7 @@ static int survey(struct recording *recording)
 	if (fstat(fd, &st))
 		return fail_errno("cannot read %s", recording->name);
 	recording->size = st.st_size;
+	recording->modified = st.st_mtim.tv_sec * NSEC_PER_SEC + st.st_mtim.tv_nsec;
 	err = read_header(recording);
 	if (!err && !recording->is_pipe)
 		err = read_attrs(recording) ?: read_features(recording);
@@ -301,19 +304,30 @@ static int match_text(const struct recording *recording, const char *other, cons
 int recording_match(const struct recording *recording, const struct identity *identity)
 {
 	const struct origin *origin = &recording->origin;
-	int err =
-		match_text(recording, "machine", "host name", origin->hostname, identity->hostname);
+	int err = 0;
 
+	/* A machine may be renamed while it runs, so the name counts only for want of better. */
+	if (!origin->text)
+		err = match_text(recording, "machine", "host name", origin->hostname,
+				 identity->hostname);
 	if (!err)
 		err = match_text(recording, "kernel", "release", origin->release,
 				 identity->release);
 	if (!err)
 		err = match_text(recording, "kernel", "build id", origin->build_id,
 				 identity->build_id);
-	if (!err && origin->text && identity->stext - origin->text >= HEAD_TEXT_MAX)
-		err = fail(EXDEV,
-			   "the journal is from another boot: its kernel address is %#" PRIx64
-			   ", and that of %s is %#" PRIx64,
-			   identity->stext, recording->name, origin->text);
-	return err;
+	if (err || !origin->text || identity->stext - origin->text < HEAD_TEXT_MAX)
+		return err;
+	return match_text(recording, "machine", "host name", origin->hostname, identity->hostname) ?:
+		       fail(EXDEV,
+			    "the journal is from another boot: its kernel address is %#" PRIx64
+			    ", and that of %s is %#" PRIx64,
+			    identity->stext, recording->name, origin->text);
+}
+
+bool recording_is_renamed(const struct recording *recording, const struct identity *identity)
+{
+	const char *recorded = recording->origin.hostname;
+
+	return *recorded && *identity->hostname && strcmp(recorded, identity->hostname) != 0;
 }

@@ -57,6 +57,7 @@ struct recording {
 	bool is_pipe; /* in form: it has a short header, and no sections */
 	FILE *file;
 	u64 size;
+	u64 modified; /* in nanoseconds since 1970 */
 	struct perf_header header; /* of a pipe, only the data section */
 	struct section features[FEATURES];
 	struct layout layout;
@@ -96,5 +97,8 @@ int recording_read(const struct recording *recording, struct section section, u8
 
 /* Fails, naming the difference, if it is of another machine or boot. */
 int recording_match(const struct recording *recording, const struct identity *identity);
+
+/* Whether its host name differs from the journal's, which proves nothing either way. */
+bool recording_is_renamed(const struct recording *recording, const struct identity *identity);
 
 #endif
