@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cmd/query.h"
-#include "export/image.h"
+#include "export/cache.h"
 
 /* libelf seeks, and a mistyped name must not move a directory out of the way. */
 static int create(const char *path)
@@ -17,8 +17,21 @@ static int create(const char *path)
 	return fd < 0 ? fail_errno("cannot create %s", path) : fd;
 }
 
+/* Given any file with the kernel's build id, "perf annotate" reads ".text" from its cache. */
+static bool is_cached(const struct identity *identity)
+{
+	char cache[PATH_MAX], path[PATH_MAX];
+
+	if (!cache_find(cache) || !cache_has(cache, identity->build_id, path))
+		return false;
+	note("perf's cache has another file for this kernel, which 'perf annotate' would prefer; "
+	     "so the kernel's code is in the section .text.kernel");
+	return true;
+}
+
 static int write_image(struct query *query, const char *path)
 {
+	const struct identity *identity;
 	char target[PATH_MAX];
 	u64 time;
 	int fd, err;
@@ -28,11 +41,13 @@ static int write_image(struct query *query, const char *path)
 		err = follow_link(&path, target);
 	if (err)
 		return err;
+	identity = replay_identity(query->replay);
 	note_if_thinned(replay_state(query->replay));
 	fd = create(path);
 	if (fd < 0)
 		return fd;
-	err = image_write(replay_state(query->replay), replay_identity(query->replay), fd);
+	err = image_write(replay_state(query->replay), identity,
+			  &(struct image_options){ .is_apart = is_cached(identity) }, fd);
 	if (close(fd) && !err)
 		err = fail_plain();
 	if (!err)
@@ -77,7 +92,7 @@ const struct command image_command = {
 		"Examples:\n"
 		"  textpoke image --at 14:02 -o kernel.elf\n"
 		"  objdump --disassemble=vfs_read kernel.elf\n"
-		"  perf annotate --vmlinux kernel.elf vfs_read\n"
+		"  perf report --vmlinux kernel.elf\n"
 		"  textpoke image --boot -1 -o crashed.elf\n",
 	.run = run_image,
 };

@@ -6,6 +6,7 @@
 
 #include "cmd/merging.h"
 #include "cmd/query.h"
+#include "export/cache.h"
 #include "print/date.h"
 #include "target/device.h"
 
@@ -56,10 +57,11 @@ static int catch_up(struct merge_source *source, const char *boot)
 	return vector_push(&source->timeline.clocks, now);
 }
 
-static int try_boot(struct merge_source *source, const struct recording *recording,
-		    const char *path, const char *boot)
+static int try_boot(struct merge_source *source, const struct merge *merge, const char *path,
+		    const char *boot)
 {
-	int err = merge_source_open(source, path, boot);
+	const struct recording *recording = merge->recording;
+	int err = merge_source_open(source, merge, path, boot);
 
 	if (err)
 		return err;
@@ -88,16 +90,16 @@ static void put_boot(struct text *text, const struct merge_source *source,
 }
 
 /* If no boot will do, the refusal is that of the latest one that comes closest. */
-static int search_boots(struct merge_source *source, const struct recording *recording,
-			const char *path)
+static int search_boots(struct merge_source *source, const struct merge *merge, const char *path)
 {
+	const struct recording *recording = merge->recording;
 	struct text fitting = { 0 };
 	int refusal = 0, count = 0, found = 0, err;
 	char boot[16];
 
 	for (int back = 0;; back++) {
 		snprintf(boot, sizeof(boot), "%d", -back);
-		err = try_boot(source, recording, path, boot);
+		err = try_boot(source, merge, path, boot);
 		if (!err && merge_is_dated(recording, &source->timeline))
 			goto out;
 		if (!source->replay)
@@ -107,14 +109,15 @@ static int search_boots(struct merge_source *source, const struct recording *rec
 			count++;
 			put_format(&fitting, "\n  %3s  ", boot);
 			put_boot(&fitting, source, recording);
-		} else if (!refusal || (error_code(err) == ERANGE && error_code(refusal) == EXDEV)) {
+		} else if (!refusal ||
+			   (error_code(err) == ERANGE && error_code(refusal) == EXDEV)) {
 			refusal = err;
 		}
 		merge_source_close(source);
 	}
 	snprintf(boot, sizeof(boot), "%d", -found);
 	if (count == 1)
-		err = try_boot(source, recording, path, boot);
+		err = try_boot(source, merge, path, boot);
 	else
 		err = count ? fail_ambiguous(recording, &fitting) : refusal ?: err;
 out:
@@ -122,16 +125,17 @@ out:
 	return err;
 }
 
-static int find_boot(struct merge_source *source, const struct recording *recording,
+static int find_boot(struct merge_source *source, const struct merge *merge,
 		     const struct query *query)
 {
+	const struct recording *recording = merge->recording;
 	struct text text = { 0 };
 	struct stat st;
 	int err;
 
 	if (query->boot || stat(query->path, &st) || !S_ISDIR(st.st_mode))
-		return try_boot(source, recording, query->path, query->boot);
-	err = search_boots(source, recording, query->path);
+		return try_boot(source, merge, query->path, query->boot);
+	err = search_boots(source, merge, query->path);
 	if (err)
 		return err;
 	put_boot(&text, source, recording);
@@ -161,18 +165,55 @@ static int open_input(struct recording **recording, const char *input)
 	return err;
 }
 
-static int merge_query(struct query *query, const char *input, const char *output)
+/* The instant is one of the recording's boot, and that is not known until now. */
+static int find_instant(struct merge *merge, struct merge_source *source, struct query *query)
+{
+	static char boot_id[sizeof(merge->changes.identity.boot_id)];
+	int err;
+
+	strcpy(boot_id, replay_identity(source->replay)->boot_id);
+	query->boot = boot_id;
+	replay_close(query->replay);
+	query->replay = NULL;
+	err = query_reopen(query, 0, &query->replay) ?: query_at(query, &merge->at);
+	if (err)
+		return err;
+	merge_source_close(source);
+	return try_boot(source, merge, query->path, boot_id);
+}
+
+static int open_with_input(struct merge *merge, struct merge_source *source, struct query *query,
+			   const char *input)
+{
+	int err = open_input(&merge->recording, input) ?: find_boot(source, merge, query);
+
+	return err || !query->at ? err : find_instant(merge, source, query);
+}
+
+static int open_alone(struct merge *merge, struct merge_source *source, struct query *query)
+{
+	int err;
+
+	if (query->at) {
+		err = query_at(query, &merge->at);
+		merge->since = merge->until = merge->at;
+	} else {
+		err = query_range(query, false, &merge->since, &merge->until);
+	}
+	return err ?: merge_source_open(source, merge, query->path, query->boot);
+}
+
+static int merge_query(struct query *query, const char *input, const char *output, bool use_cache)
 {
 	struct merge_source source = { 0 };
 	struct merge merge = { 0 };
+	char cache[PATH_MAX];
 	int err;
 
-	if (input)
-		err = open_input(&merge.recording, input) ?:
-			      find_boot(&source, merge.recording, query);
-	else
-		err = query_range(query, false, &merge.since, &merge.until) ?:
-			      merge_source_open(&source, query->path, query->boot);
+	if (input && use_cache && cache_find(cache))
+		merge.cache = cache;
+	err = input ? open_with_input(&merge, &source, query, input) :
+		      open_alone(&merge, &source, query);
 	if (!err)
 		err = merge_into(&merge, &source, output);
 	merge_source_close(&source);
@@ -185,20 +226,25 @@ static int run_merge(int argc, char **argv)
 	static const struct option options[] = {
 		{ "input", required_argument, NULL, 'i' },
 		{ "output", required_argument, NULL, 'o' },
+		{ "no-buildid-cache", no_argument, NULL, 'N' },
+		AT_OPTION,
 		BOOT_OPTION,
 		RANGE_OPTIONS,
 		OPTIONS_END,
 	};
 	const char *input = NULL, *output = NULL;
 	struct query query = { 0 };
+	bool use_cache = true;
 	int option, err;
 
-	while ((option = next_option(argc, argv, BOOT_LETTERS RANGE_LETTERS "i:o:", options)) !=
+	while ((option = next_option(argc, argv, BOOT_LETTERS RANGE_LETTERS "Ni:o:", options)) !=
 	       -1) {
 		if (option == 'i')
 			input = optarg;
 		else if (option == 'o')
 			output = optarg;
+		else if (option == 'N')
+			use_cache = false;
 		else
 			query_option(&query, option);
 	}
@@ -207,12 +253,14 @@ static int run_merge(int argc, char **argv)
 	if (input && (query.since || query.until))
 		return usage_error(
 			"with -i, the recording sets the time; drop --since and --until");
+	if (query.at && (query.since || query.until))
+		return usage_error("--at names one instant; drop --since and --until");
 	if (!strcmp(output, "-") && isatty(STDOUT_FILENO))
 		return usage_error(
 			"a recording is not for a terminal; pipe it to 'perf script -i -'");
 	err = query_open(&query, argc - optind, argv + optind, 0);
 	if (!err)
-		err = merge_query(&query, input, output);
+		err = merge_query(&query, input, output, use_cache);
 	return query_close(&query, err);
 }
 
@@ -226,12 +274,18 @@ const struct command merge_command = {
 		"the changes alone.\n"
 		"\n"
 		"  -i, --input IN        a file or a directory, or - for a pipe\n"
-		"  -o, --output OUT      - for a pipe; an existing one is kept as OUT.old\n" BOOT_HELP
+		"  -o, --output OUT      - for a pipe; an existing one is kept as OUT.old\n"
+		"      --at TIME         give all of IN the code of that instant, for a trace\n"
+		"                        that cannot follow time: CoreSight, or Intel PT with\n"
+		"                        no timestamps\n"
+		"  -N, --no-buildid-cache\n"
+		"                        put no files for 'perf annotate' in perf's cache\n" BOOT_HELP
 		"                        (default: the one that IN was recorded in)\n"
 		"Without -i:\n" RANGE_HELP "\n" JOURNAL_HELP TIME_HELP "\n"
 		"Examples:\n"
 		"  textpoke merge -i perf.data -o merged.data\n"
 		"  perf record -a -o - sleep 1 | textpoke merge -i - -o - | perf report -i -\n"
+		"  textpoke merge -i etm.data --at 1234.5 -o instant.data\n"
 		"  textpoke merge --since -1h -o changes.data\n",
 	.run = run_merge,
 };

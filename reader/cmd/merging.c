@@ -9,10 +9,11 @@
 #include "export/perfdata/files.h"
 #include "model/text.h"
 
-int merge_source_open(struct merge_source *source, const char *path, const char *boot)
+int merge_source_open(struct merge_source *source, const struct merge *merge, const char *path,
+		      const char *boot)
 {
 	*source = (struct merge_source){ .path = path };
-	return replay_open(&source->replay, path, boot, MERGE_STATE) ?:
+	return replay_open(&source->replay, path, boot, merge_state(merge)) ?:
 		       timeline_read(&source->timeline, path, boot);
 }
 
@@ -47,25 +48,22 @@ static void put_quoted(const char *word)
 	fputc('\'', stderr);
 }
 
-static int refuse_coresight(const struct merge *merge, const char *journal)
+static void report_steady(const struct merge *merge, const char *name)
 {
-	size_t number = 0;
+	const struct changes *changes = &merge->changes;
+	const struct stretch *longest = &merge->longest_stretch;
 
-	note("code changed while %s was recorded; these commands decode each stretch without change:",
-	     merge->recording->name);
-	vector_for_each(stretch, &merge->changes.stretches) {
-		if (stretch->first > stretch->last)
-			continue;
-		fputs("  textpoke image ", stderr);
-		put_quoted(journal);
-		fprintf(stderr, " --boot %s --at %s -o kernel-%zu.elf\n  perf script -i ",
-			merge->changes.identity.boot_id, as_seconds(stretch->at), ++number);
-		put_quoted(merge->recording->name);
-		fprintf(stderr, " --vmlinux kernel-%zu.elf --time %s,%s\n", number,
-			as_seconds(stretch->first), as_seconds(stretch->last));
-	}
-	return fail(ENOTSUP, "a CoreSight recording cannot be merged: perf applies every change "
-			     "before it decodes, and would read the wrong code for early trace");
+	note("code changed while %s was recorded, and perf decodes %s by one state of the code",
+	     name, merge->recording->is_timeless ? "Intel PT that has no timestamps" : "CoreSight");
+	note("so only the code that did not change was added, and the rest is as perf had it");
+	note("for all the code of one instant, use --at; nothing changed from %s to %s:",
+	     as_seconds(longest->first), as_seconds(longest->last));
+	fputs("  textpoke merge ", stderr);
+	put_quoted(merge->journal);
+	fprintf(stderr, " --boot %s --at %s -i ", changes->identity.boot_id,
+		as_seconds(merge->longest));
+	put_quoted(name);
+	fputs(" -o instant.data\n", stderr);
 }
 
 static int write_to_device(const struct additions *additions, const char *path)
@@ -119,6 +117,14 @@ unblock:
 	return err;
 }
 
+static bool is_stream(const char *output)
+{
+	struct stat st;
+
+	return output && (!strcmp(output, "-") ||
+			  (!stat(output, &st) && !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode)));
+}
+
 /* A mistyped name must not move a directory out of the way. */
 static int write_output(const struct additions *additions, const char *output)
 {
@@ -133,13 +139,11 @@ static int write_output(const struct additions *additions, const char *output)
 	}
 	if (!strcmp(output, "-"))
 		return output_stream(additions, STDOUT_FILENO, "the standard output");
-	snprintf(path, sizeof(path), "%s/data", output);
-	if (!stat(output, &st) && !S_ISREG(st.st_mode) && access(path, F_OK)) {
-		if (S_ISDIR(st.st_mode))
-			return fail(EISDIR, "%s is a directory, and no recording; name a new one",
-				    output);
+	if (is_stream(output))
 		return write_to_device(additions, output);
-	}
+	snprintf(path, sizeof(path), "%s/data", output);
+	if (!stat(output, &st) && S_ISDIR(st.st_mode) && access(path, F_OK))
+		return fail(EISDIR, "%s is a directory, and no recording; name a new one", output);
 	snprintf(path, sizeof(path), "%s", output);
 	for (size_t len = strlen(path); len > 1 && path[len - 1] == '/';)
 		path[--len] = '\0';
@@ -155,15 +159,8 @@ static void report(const struct merge *merge, const char *output)
 		note("the host is %s in %s and %s in the journal; the kernel and its addresses agree",
 		     merge->recording->origin.hostname, name,
 		     safe_name(merge->changes.identity.hostname, (char[SAFE_MAX]){ 0 }));
-	if (merge->recording->is_merged) {
+	if (merge->recording->is_merged && !merge->at) {
 		note("%s has been merged before; nothing was added", name);
-		return;
-	}
-	if (merge->is_withheld) {
-		note("code changed while %s was recorded, but nothing was added: its Intel PT trace "
-		     "has no timestamps, so perf would apply every change before it decodes",
-		     name);
-		note("to decode through changes, record with intel_pt/tsc=1/ and -T, on a machine whose clock is the TSC");
 		return;
 	}
 	if (output)
@@ -173,6 +170,16 @@ static void report(const struct merge *merge, const char *output)
 	if (additions->losses)
 		note("the journal has %" PRIu64 " gap%s in this time; perf shows each as a loss",
 		     additions->losses, additions->losses == 1 ? "" : "s");
+	if (merge->changes.is_thinned)
+		note("the history has left out classic BPF filters in this time, so none was added");
+	if (merge->objects)
+		note("perf's cache, %s, has the code for it in %zu file%s", merge->cache,
+		     merge->objects, merge->objects == 1 ? "" : "s");
+	if (merge->cache_error)
+		note("%s; so perf can name out-of-line code, but not annotate it",
+		     error_text(merge->cache_error));
+	if (merge->changes.frozen == FROZEN_STEADY)
+		report_steady(merge, name);
 }
 
 int merge_into(struct merge *merge, struct merge_source *source, const char *output)
@@ -181,9 +188,11 @@ int merge_into(struct merge *merge, struct merge_source *source, const char *out
 
 	/* A file that may grow no more is a full disk, and no reason to die. */
 	signal(SIGXFSZ, SIG_IGN);
+	merge->journal = source->path;
+	/* What reads a pipe may be on another machine. */
+	if (is_stream(output))
+		merge->cache = NULL;
 	err = merge_plan(merge, source->replay, &source->timeline);
-	if (err == MERGE_STRETCHES)
-		return refuse_coresight(merge, source->path);
 	if (err)
 		return err;
 	err = write_output(&merge->additions, output);

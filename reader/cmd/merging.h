@@ -12,8 +12,9 @@ struct merge_source {
 	struct timeline timeline;
 };
 
-/* Close @source whatever happens. */
-int merge_source_open(struct merge_source *source, const char *path, const char *boot);
+/* @merge has its recording and its instant.  Close @source whatever happens. */
+int merge_source_open(struct merge_source *source, const struct merge *merge, const char *path,
+		      const char *boot);
 void merge_source_close(struct merge_source *source);
 
 /*

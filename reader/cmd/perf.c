@@ -7,6 +7,7 @@
 
 #include "cmd/merging.h"
 #include "cmd/session.h"
+#include "export/cache.h"
 #include "export/perfdata/files.h"
 #include "journal/journal.h"
 
@@ -20,7 +21,8 @@ struct outputs {
 	const char *path; /* as perf was told, or "-" */
 	FILE *pipe;	  /* holds what perf sends down one */
 	VECTOR(struct known) before;
-	bool is_none; /* perf is only asked for help, or to try its options */
+	const char *cache; /* perf's, or NULL if it is to be left alone */
+	bool is_none;	   /* perf is only asked for help, or to try its options */
 };
 
 /*
@@ -68,6 +70,8 @@ static void read_arguments(struct outputs *outputs, int argc, char **argv)
 		{ "list-opts", no_argument, NULL, 'h' },
 		{ "list-cmds", no_argument, NULL, 'h' },
 		{ "dry-run", no_argument, NULL, 'h' },
+		{ "no-buildid", no_argument, NULL, 'B' },
+		{ "no-buildid-cache", no_argument, NULL, 'N' },
 		{ "off-cpu", no_argument, NULL, 0 },
 		{ "switch-output", optional_argument, NULL, 0 },
 	};
@@ -78,10 +82,12 @@ static void read_arguments(struct outputs *outputs, int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(with_value); i++)
 		next[i] = (struct option){ with_value[i], required_argument, NULL, 0 };
 	optind = 0;
-	while ((option = getopt_long(argc, argv, "+:C:D:F:G:I::S::c:e:hj:k:m:o:p:r:t:u:z::", options,
-				     NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "+:BC:D:F:G:I::NS::c:e:hj:k:m:o:p:r:t:u:z::",
+				     options, NULL)) != -1) {
 		if (option == 'o')
 			outputs->path = optarg;
+		if (option == 'B' || option == 'N')
+			outputs->cache = NULL;
 		outputs->is_none |= option == 'h';
 	}
 }
@@ -143,19 +149,19 @@ static bool is_new(const struct outputs *outputs, const char *path)
  * An only recording gets all of the journal, though its own records be few and
  * far between.  One of several, or the tail of one, gets what falls in its time.
  */
-static int merge_one(struct recording *recording, const char *journal, bool only,
-		     const char *output)
+static int merge_one(const struct outputs *outputs, struct recording *recording,
+		     const char *journal, bool only)
 {
-	struct merge merge = { .recording = recording };
+	struct merge merge = { .recording = recording, .cache = outputs->cache };
 	struct merge_source source;
-	int err = merge_source_open(&source, journal, NULL);
+	int err = merge_source_open(&source, &merge, journal, NULL);
 
 	if (only && !recording->layout.overwrite && !decodes_after_pokes(recording)) {
 		merge.since = source.timeline.first;
 		merge.until = source.timeline.last;
 	}
 	if (!err)
-		err = merge_into(&merge, &source, output);
+		err = merge_into(&merge, &source, outputs->pipe ? "-" : NULL);
 	merge_source_close(&source);
 	merge_free(&merge);
 	return err;
@@ -190,7 +196,7 @@ static int merge_files(const struct outputs *outputs, const char *journal)
 		if (!is_new(outputs, path))
 			continue;
 		err = recording_open(&recording, path) ?:
-			      merge_one(recording, journal, !strcmp(path, outputs->path), NULL);
+			      merge_one(outputs, recording, journal, !strcmp(path, outputs->path));
 		if (err)
 			status = leave_unmerged(err, path, NULL, journal);
 	}
@@ -210,7 +216,7 @@ static int merge_pipe(const struct outputs *outputs, const char *journal)
 	file = fd < 0 ? NULL : fdopen(fd, "r");
 	if (file)
 		err = recording_adopt(&recording, file, "perf's output") ?:
-			      merge_one(recording, journal, true, "-");
+			      merge_one(outputs, recording, journal, true);
 	else
 		err = fail_errno("cannot read perf's output");
 	return err ? leave_unmerged(err, "-", pipe, journal) : 0;
@@ -391,7 +397,7 @@ static void read_options(int argc, char **argv, struct recorder_options *recordi
 }
 
 /* Where perf's command is, past the options that come before it; or 0 if it is not "record". */
-static int find_record(int argc, char **argv)
+static int find_record(struct outputs *outputs, int argc, char **argv)
 {
 	static const char *const with_value[] = { "--buildid-dir", "--debug", "--debug-file",
 						  "--debugfs-dir" };
@@ -402,6 +408,8 @@ static int find_record(int argc, char **argv)
 
 		if (!strcmp(argv[i], "record"))
 			return i;
+		if (!strcmp(argv[i], "--buildid-dir"))
+			outputs->cache = argv[i + 1];
 		for (size_t j = 0; j < ARRAY_SIZE(flags); j++)
 			is_known |= !strcmp(argv[i], flags[j]);
 		for (size_t j = 0; !is_known && j < ARRAY_SIZE(with_value); j++) {
@@ -416,7 +424,7 @@ static int find_record(int argc, char **argv)
 
 static int run_perf(int argc, char **argv)
 {
-	char perf[PATH_MAX], target[PATH_MAX], **command = NULL;
+	char perf[PATH_MAX], cache[PATH_MAX], target[PATH_MAX], **command = NULL;
 	struct recorder_options recording = { 0 };
 	struct outputs outputs = { 0 };
 	struct journal_name name;
@@ -429,7 +437,8 @@ static int run_perf(int argc, char **argv)
 	argc -= optind - 1;
 	argv += optind - 1;
 	argv[0] = perf;
-	record = find_record(argc, argv);
+	outputs.cache = cache_find(cache) ? cache : NULL;
+	record = find_record(&outputs, argc, argv);
 	if (record)
 		read_arguments(&outputs, argc - record, argv + record);
 	if (!record || outputs.is_none) {

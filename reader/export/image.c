@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <libelf.h>
+#include <fcntl.h>
+#include <gelf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "export/image.h"
 #include "model/names.h"
 
 #define SECTIONS_MAX 60000U /* short of where ELF's own fields run out */
 
-/* Known pages in a row, all of one owner.  The first is section 1, and so on. */
+/* Known code in a row, all of one owner.  The first is section 1, and so on. */
 struct run {
 	u64 addr, size;
 	const struct region *owner; /* the kernel, a module, or NULL */
@@ -20,6 +22,7 @@ typedef VECTOR(char) string_table;
 struct image {
 	const struct state *state;
 	const struct identity *identity;
+	const struct image_options *options;
 	Elf *elf;
 	VECTOR(struct run) runs;
 	VECTOR(Elf64_Sym) locals, globals;
@@ -58,30 +61,65 @@ static bool owns(const struct region *region, u64 page)
 	       region->addr + region->size > page;
 }
 
+static int add_run(struct image *image, u64 addr, u64 size, const struct region *owner)
+{
+	struct run *last = image->runs.count ? &image->runs.items[image->runs.count - 1] : NULL;
+
+	if (last && last->addr + last->size == addr && last->owner == owner) {
+		last->size += size;
+		return 0;
+	}
+	if (image->runs.count == SECTIONS_MAX)
+		return fail(E2BIG, "the code is in more than %u pieces", SECTIONS_MAX);
+	return vector_push(&image->runs, (struct run){ addr, size, owner });
+}
+
+/* Where classic filters were left out, the bytes between the other regions may be stale. */
+static int add_page(struct image *image, u64 page, const struct region *owner)
+{
+	const struct state *state = image->state;
+	int err = 0;
+
+	if (image->options->only_kernel && !(owner && owner->kind == REGION_KERNEL))
+		return 0;
+	if (!state->thinned)
+		return add_run(image, page, MEMORY_PAGE, owner);
+	for (u64 done = 0, size; !err && done < MEMORY_PAGE; done += size) {
+		u64 addr = page + done;
+		const struct region *here = regions_find(state->regions, addr);
+		const struct region *next = regions_from(state->regions, addr + 1);
+
+		size = MEMORY_PAGE - done;
+		if (here)
+			size = MIN(size, here->addr + here->size - addr);
+		if (next)
+			size = MIN(size, next->addr - addr);
+		if (!state_is_thinned_at(state, addr))
+			err = add_run(image, addr, size, owner);
+	}
+	return err;
+}
+
 static int find_runs(struct image *image)
 {
 	const struct region *next = regions_first(image->state->regions);
-	struct run *run = NULL;
+	const struct region *only = image->options->only;
 
+	if (only)
+		return vector_push(&image->runs, (struct run){ only->addr, only->size, only });
 	for (u64 page = 0; memory_next_page(image->state->memory, &page);) {
-		const struct region *owner;
+		int err;
 
 		while (next && !owns(next, page))
 			next = regions_next(next);
-		owner = next && next->addr <= page + MEMORY_PAGE - 1 ? next : NULL;
-		if (!run || run->addr + run->size != page || run->owner != owner) {
-			if (image->runs.count == SECTIONS_MAX)
-				return fail(E2BIG, "the code is in more than %u pieces",
-					    SECTIONS_MAX);
-			if (vector_push(&image->runs, (struct run){ page, 0, owner }))
-				return fail_memory();
-			run = &image->runs.items[image->runs.count - 1];
-		}
-		run->size += MEMORY_PAGE;
+		err = add_page(image, page,
+			       next && next->addr <= page + MEMORY_PAGE - 1 ? next : NULL);
+		if (err)
+			return err;
 		if (__builtin_add_overflow(page, MEMORY_PAGE, &page))
 			break;
 	}
-	return run ? 0 : fail(ENODATA, "the journal holds no code");
+	return image->runs.count ? 0 : fail(ENODATA, "the journal holds no code");
 }
 
 static int add_section(struct image *image, const char *name, Elf64_Shdr header, Elf_Scn **section)
@@ -115,13 +153,19 @@ static void name_run(const struct image *image, const struct run *run, char name
 {
 	const struct region *owner = run->owner;
 
-	if (image->identity->stext - run->addr < run->size)
-		snprintf(name, PLACE_MAX, ".text");
+	if (image->options->only || image->identity->stext - run->addr < run->size)
+		snprintf(name, PLACE_MAX, image->options->is_apart ? ".text.kernel" : ".text");
 	else if (!owner || owner->kind == REGION_KERNEL || owner->addr < run->addr)
 		snprintf(name, PLACE_MAX, ".text.%" PRIx64, run->addr);
 	else
 		snprintf(name, PLACE_MAX, "%s.text.%s",
 			 owner->kind == REGION_MODULE_INIT ? ".init" : "", owner->name);
+}
+
+/* A run's bytes must have no padding between them, wherever it starts. */
+static size_t alignment(const struct run *run)
+{
+	return run->addr % MEMORY_PAGE ? 1 : MEMORY_PAGE;
 }
 
 static int add_code(struct image *image, const struct run *run)
@@ -139,9 +183,12 @@ static int add_code(struct image *image, const struct run *run)
 	name_run(image, run, name);
 	err = add_section(image, name, header, &section);
 	for (u64 done = 0, size; done < run->size && !err; done += size) {
-		const u8 *bytes = memory_span(memory, run->addr + done, run->size - done, &size);
+		u64 skip = (run->addr + done) % MEMORY_PAGE, left = run->size - done;
+		const u8 *bytes = memory_span(memory, run->addr + done - skip,
+					      roundup(skip + left, MEMORY_PAGE), &size);
 
-		err = add_data(section, bytes, size, ELF_T_BYTE, MEMORY_PAGE);
+		size = MIN(size - skip, left);
+		err = add_data(section, bytes + skip, size, ELF_T_BYTE, alignment(run));
 	}
 	return err;
 }
@@ -149,7 +196,8 @@ static int add_code(struct image *image, const struct run *run)
 static int add_build_id(struct image *image)
 {
 	Elf64_Shdr header = { .sh_type = SHT_NOTE };
-	size_t size = hex_parse(image->note.id, sizeof(image->note.id), image->identity->build_id);
+	size_t size = hex_parse(image->note.id, sizeof(image->note.id),
+				image->options->build_id ?: image->identity->build_id);
 	Elf_Scn *section;
 
 	if (!size)
@@ -186,9 +234,52 @@ static int gather_symbol(const struct definition *definition, void *context)
 		.st_size = run ? definition->size : 0,
 	};
 
+	if (!run && (image->options->only || (image->options->only_kernel && definition->module)))
+		return 0;
+	if (run && image->options->only) {
+		u64 rest = run->addr + run->size - definition->addr;
+
+		symbol.st_size = MIN(definition->size ?: rest, rest);
+	}
 	if (add_string(&image->names, definition->name, &symbol.st_name))
 		return fail_memory();
 	return global ? vector_push(&image->globals, symbol) : vector_push(&image->locals, symbol);
+}
+
+static int gather_symbols(struct image *image)
+{
+	const struct region *only = image->options->only;
+	int err = 0;
+
+	if (!only)
+		return state_each_definition(image->state, gather_symbol, image);
+	if (is_module(only))
+		err = symbols_each(image->state->symbols, only->name, gather_symbol, image);
+	if (err || image->locals.count + image->globals.count > 1)
+		return err;
+	return gather_symbol(&(struct definition){ only->addr, only->size, only->name, NULL, 't' },
+			     image);
+}
+
+/* perf moves its map of the kernel to ".text", if that has a symbol; here, out of the way. */
+static int add_empty_text(struct image *image)
+{
+	Elf64_Shdr header = { .sh_type = SHT_PROGBITS,
+			      .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+			      .sh_addr = image->runs.items[0].addr - MEMORY_PAGE };
+	Elf64_Sym symbol = { .st_info = ELF64_ST_INFO(STB_LOCAL, STT_FUNC),
+			     .st_value = header.sh_addr,
+			     .st_size = 1 };
+	Elf_Scn *section;
+	int err = add_section(image, ".text", header, &section) ?:
+			  add_string(&image->names, "textpoke_placeholder", &symbol.st_name);
+
+	if (!err)
+		err = add_data(section, "", 0, ELF_T_BYTE, 1);
+	if (err)
+		return err;
+	symbol.st_shndx = elf_ndxscn(section);
+	return vector_push(&image->locals, symbol);
 }
 
 static int add_strings(struct image *image, const char *name, const string_table *table, u32 *index)
@@ -208,8 +299,10 @@ static int add_symbols(struct image *image)
 	Elf_Scn *section;
 	int err = vector_push(&image->names, '\0') ?: vector_push(&image->locals, (Elf64_Sym){ 0 });
 
+	if (!err && image->options->is_apart)
+		err = add_empty_text(image);
 	if (!err)
-		err = state_each_definition(image->state, gather_symbol, image);
+		err = gather_symbols(image);
 	if (!err)
 		err = add_strings(image, ".strtab", &image->names, &header.sh_link);
 	header.sh_info = image->locals.count;
@@ -242,7 +335,7 @@ static int add_segments(struct image *image)
 			.p_paddr = section->sh_addr,
 			.p_filesz = section->sh_size,
 			.p_memsz = section->sh_size,
-			.p_align = MEMORY_PAGE,
+			.p_align = alignment(&image->runs.items[i]),
 		};
 	}
 	return 0;
@@ -279,9 +372,10 @@ static int build(struct image *image)
 	return add_segments(image);
 }
 
-int image_write(const struct state *state, const struct identity *identity, int fd)
+int image_write(const struct state *state, const struct identity *identity,
+		const struct image_options *options, int fd)
 {
-	struct image image = { .state = state, .identity = identity };
+	struct image image = { .state = state, .identity = identity, .options = options };
 	int err;
 
 	errno = 0;
@@ -297,4 +391,46 @@ int image_write(const struct state *state, const struct identity *identity, int 
 	free(image.names.items);
 	free(image.section_names.items);
 	return err;
+}
+
+static bool has_build_id(Elf_Scn *section, const char *id)
+{
+	Elf_Data *data = elf_getdata(section, NULL);
+	size_t at = 0, owner, bytes;
+	GElf_Nhdr note;
+	char found[41];
+
+	while (data && (at = gelf_getnote(data, at, &note, &owner, &bytes))) {
+		hex_format(found, sizeof(found), (u8 *)data->d_buf + bytes, note.n_descsz);
+		if (note.n_type == NT_GNU_BUILD_ID && !strcmp(found, id))
+			return true;
+	}
+	return false;
+}
+
+bool is_debug_file(const char *path, const char *id)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	bool has_id = false, has_lines = false;
+	size_t names;
+	Elf *elf;
+
+	if (fd < 0)
+		return false;
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (!elf || elf_getshdrstrndx(elf, &names))
+		goto out;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+
+		if (!gelf_getshdr(section, &header))
+			continue;
+		has_id |= header.sh_type == SHT_NOTE && has_build_id(section, id);
+		has_lines |= !strcmp(elf_strptr(elf, names, header.sh_name) ?: "", ".debug_line");
+	}
+out:
+	elf_end(elf);
+	close(fd);
+	return has_id && has_lines;
 }

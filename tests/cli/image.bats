@@ -16,3 +16,12 @@ load lib
 	[ ! -e ./- ]
 	[ ! -e dir.old ]
 }
+
+@test "image: writes where a link leads, and leaves the link" {
+	echo mine >real
+	ln -s real link
+	gives 0 image history -o link
+	[ -L link ]
+	readelf -s real | grep -qw vfs_read
+	[ "$(<real.old)" = mine ]
+}

@@ -13,6 +13,7 @@ setup_file() {
 
 setup() {
 	mkdir "$BATS_TEST_TMPDIR/work" && cd "$BATS_TEST_TMPDIR/work" || return
+	export HOME=$BATS_TEST_TMPDIR
 	cp "$BATS_FILE_TMPDIR/journal" .
 	forge in 101 104
 }
@@ -138,19 +139,99 @@ refused() {
 	refused 'cannot write out: File too large' journal -i large -o out
 }
 
-@test "merge: for CoreSight, prints commands that decode each stretch" {
+@test "merge: CoreSight gets the code that did not change, and a command for one instant" {
 	synth --arm64 --workload flip --sites 20 'a journal'
 	forge --coresight etm 100.3 100.9
-	refused 'a CoreSight recording cannot be merged' 'a journal' -i etm -o out
-	local flips commands=$stderr
-	flips=$(logged --since 100.3 --until 100.9 'a journal' | wc -l)
-	[ "$(grep -c '^  perf script -i etm --vmlinux kernel-[0-9]*.elf --time ' <<<"$commands")" = $((flips + 1)) ]
-	grep '^  textpoke image' <<<"$commands" | bash -e
-	# The one site goes back and forth.
-	run -1 cmp -s kernel-1.elf kernel-2.elf
-	cmp kernel-1.elf kernel-3.elf
-	# The stretches hold each sample once.
-	forge plain 100.3 100.9
-	sed -n 's/^  perf script -i etm/perf script -i plain/p' <<<"$commands" | bash -e >decoded
-	[ "$(wc -l <decoded)" = 3000 ]
+	run -0 --separate-stderr textpoke merge 'a journal' -i etm -o out
+	[[ $stderr = *'only the code that did not change was added'* ]]
+	[[ $stderr =~ nothing\ changed\ from\ ([0-9.]+)\ to\ ([0-9.]+): ]]
+	[ -z "$(logged --since "${BASH_REMATCH[1]}" --until "${BASH_REMATCH[2]}" 'a journal')" ]
+	[ -n "$(logged --since 100.3 --until 100.9 'a journal')" ]
+	grep '^  textpoke merge' <<<"$stderr" | bash -e
+	[ "$(stat -c %s instant.data)" -gt "$(stat -c %s out)" ]
+}
+
+# The last bytes that a recording gives to an address.
+last_bytes() {
+	perf script -i "$1" --show-text-poke-events 2>/dev/null |
+		grep -A 2 "TEXT_POKE ${2#0x} " | sed -n 's/^ *New bytes: *//p' | tail -n 1 | tr -d ' '
+}
+
+@test "merge: --at gives all of a recording the code of one instant" {
+	synth --workload flip --sites 20 flips
+	forge short 100.3 100.9
+	textpoke merge flips -i short -o merged
+	local time addr new count=0
+	while read -r time addr new; do
+		textpoke merge flips -N -i short --at "$time" -o out
+		[ -z "$(changes out)" ]
+		[ "$(last_bytes out "$addr")" = "$new" ]
+		textpoke merge flips -i merged --at "$time" -o again
+		[ "$(last_bytes again "$addr")" = "$new" ]
+		count=$((count + 1))
+	done < <(textpoke log --json flips | jq -r '"\(.time) \(.addr) \(.new)"' | sed -n '1,2p;9,10p')
+	[ $count = 4 ]
+	refused 'outside the history' flips -i short --at 5 -o out
+	refused 'one instant' flips --at 100.5 --since 100.4 -o out
+}
+
+@test "merge: a host may be renamed, but then its modules must be where they were" {
+	forge --host renamed other 101 104
+	run -0 textpoke merge journal -i other -o out
+	[[ $output = *'the host is renamed in other and synth in the journal'* ]]
+	diff <(changes out) <(logged --since 101 --until 104 journal)
+	forge --host elsewhere --module 0xffffffffc0f00000:4096:xfs far 101 104
+	refused 'another machine' journal -i far -o out
+}
+
+@test "merge: of boots that all fit, takes the one of the file's date, or else asks" {
+	synth --cap 16M --seed 1 --sites 5000 history
+	synth --cap 16M --seed 2 --sites 5000 history
+	refused 'fits several boots' history -i in -o out
+	[[ $stderr = *'  0  b007'*2,*' -1  b007'*1,* ]]
+	textpoke merge history --boot -1 -i in -o out
+	diff <(changes out) <(logged --since 101 --until 104 journal)
+	touch -d '2026-01-01 00:01:45 UTC' in
+	run -0 textpoke merge history -i in -o out
+	[[ $output = *'to be from boot b007'*'2, recorded at '* ]]
+}
+
+@test "merge: writes where a link leads, and leaves the link" {
+	mkdir elsewhere
+	ln -s elsewhere/real link
+	textpoke merge journal -i in -o link
+	textpoke merge journal -i in -o link
+	[ -L link ]
+	cmp elsewhere/real elsewhere/real.old
+	# As /dev/stdout is, which must not be put at risk.
+	ln -s /proc/self/fd/1 stdout
+	textpoke merge journal -i in -o stdout >redirected
+	[ -L stdout ]
+	cmp redirected elsewhere/real
+	ln -s loop loop
+	refused 'cannot follow the link loop' journal -i in -o loop
+}
+
+@test "merge: takes the made-up times of --off-cpu for none" {
+	forge --off-cpu off 101 104
+	textpoke merge journal -i off -o out
+	diff <(changes out) <(logged --since 101 --until 104 journal)
+	[ "$(samples out)" = "$(samples off)" ]
+}
+
+@test "merge: takes events that follow the data, as perf inject leaves them" {
+	forge --injected last 101 104
+	forge first 101 104
+	textpoke merge journal -i last -o last.out
+	textpoke merge journal -i first -o first.out
+	diff <(perf evlist -v -i last.out) <(perf evlist -v -i first)
+	diff <(changes last.out) <(changes first.out)
+	[ "$(changes last.out | wc -l)" -gt 100 ]
+}
+
+@test "merge: a file that goes into a pipe keeps its events' names and its build ids" {
+	forge --event cycles:P named 101 104
+	[ "$(textpoke merge journal -i named -o - | perf script -i - -F event | sort -u | xargs)" = cycles:P: ]
+	textpoke merge journal -i named -o - | perf script -v -i - 2>&1 >/dev/null |
+		grep -q "build id event received for .kernel.kallsyms.: $(perf buildid-list -i named | cut -c -40)"
 }

@@ -23,7 +23,7 @@ struct forge {
 	ZSTD_CCtx *zstd;
 	VECTOR(u8) record, unpacked;
 	VECTOR(u64) index;
-	u64 data_offset;
+	u64 attrs_offset, data_offset;
 	unsigned int events;
 };
 
@@ -118,7 +118,9 @@ static void add_trailer(struct forge *forge, u64 time)
 static void add_attr(struct forge *forge, unsigned int event)
 {
 	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
+		.type = event		    ? PERF_TYPE_SOFTWARE :
+			forge->options.type ?:
+					      PERF_TYPE_SOFTWARE,
 		.size = ATTR_SIZE,
 		.config = event ? PERF_COUNT_SW_DUMMY : forge->options.config,
 		.sample_period = 1000,
@@ -154,6 +156,12 @@ static void add_feature(struct forge *forge, u64 feature)
 		add(forge, (char[64]){ "[kernel.kallsyms]" }, 64);
 	} else if (feature == 3 || feature == 4) {
 		add_string(forge, feature == 3 ? identity->hostname : identity->release);
+	} else if (feature == 12) {
+		ADD(forge, u32, 1, ATTR_SIZE);
+		add_attr(forge, 0);
+		ADD(forge, u32, 1);
+		add_string(forge, forge->options.name);
+		ADD(forge, u64, FIRST_ID);
 	} else if (feature == 18) {
 		ADD(forge, u64, forge->index.count / 2);
 		add(forge, forge->index.items, forge->index.count * sizeof(u64));
@@ -181,15 +189,23 @@ static void write_pipe_head(struct forge *forge)
 	}
 }
 
-static void write_file_head(struct forge *forge)
+/* The ids and then the attributes, for a place @offset in the file. */
+static void add_events(struct forge *forge, u64 offset)
 {
-	add(forge, NULL, FILE_HEADER);
 	for (unsigned int event = 0; event < forge->events; event++)
 		ADD(forge, u64, FIRST_ID + event);
 	for (unsigned int event = 0; event < forge->events; event++) {
 		add_attr(forge, event);
-		ADD(forge, u64, FILE_HEADER + 8 * event, 8);
+		ADD(forge, u64, offset + 8 * event, 8);
 	}
+	forge->attrs_offset = offset + 8 * forge->events;
+}
+
+static void write_file_head(struct forge *forge)
+{
+	add(forge, NULL, FILE_HEADER);
+	if (!forge->options.attrs_last)
+		add_events(forge, FILE_HEADER);
 	forge->data_offset = forge->record.count;
 	write_bare(forge);
 }
@@ -235,7 +251,7 @@ void forge_module(struct forge *forge, u64 addr, u64 len, const char *name)
 {
 	char bracketed[80];
 
-	snprintf(bracketed, sizeof(bracketed), "[%s]", name);
+	snprintf(bracketed, sizeof(bracketed), *name == '/' ? "%s" : "[%s]", name);
 	write_mmap(forge, addr, len, 0, bracketed);
 }
 
@@ -295,7 +311,8 @@ void forge_round(struct forge *forge)
 
 static void finish_file(struct forge *forge)
 {
-	u64 mask = 1 << 2 | 1 << 3 | 1 << 4 | !!forge->index.count << 18 | !!forge->zstd << 27;
+	u64 mask = 1 << 2 | 1 << 3 | 1 << 4 | !!forge->options.name << 12 |
+		   !!forge->index.count << 18 | !!forge->zstd << 27;
 	u64 end = ftell(forge->file), attr_size = ATTR_SIZE + 16;
 	size_t entry = 0;
 
@@ -310,11 +327,13 @@ static void finish_file(struct forge *forge)
 		section[0] += end;
 		memcpy(forge->record.items + 16 * entry++, section, 16);
 	}
+	if (forge->options.attrs_last)
+		add_events(forge, end + forge->record.count);
 	write_bare(forge);
 	fseek(forge->file, 0, SEEK_SET);
 	add(forge, "PERFILE2", 8);
-	ADD(forge, u64, FILE_HEADER, attr_size, FILE_HEADER + 8 * forge->events,
-	    attr_size * forge->events, forge->data_offset, end - forge->data_offset, 0, 0, mask);
+	ADD(forge, u64, FILE_HEADER, attr_size, forge->attrs_offset, attr_size * forge->events,
+	    forge->data_offset, end - forge->data_offset, 0, 0, mask);
 	write_bare(forge);
 }
 

@@ -3,8 +3,10 @@
 # The unit tests of merging, with their made-up recordings and their model of perf.
 UNIT_SOURCES += $(addprefix tests/forge/,forge.c merging.c reading.c view.c)
 
-host-tools: $(O)/host-tools/preserved
-$(O)/host-tools/preserved: $(call objects,tests/forge/preserved.c tests/forge/reading.c reader/model/util.c)
+FORGE_TOOLS := $(addprefix $(O)/host-tools/,preserved aim)
+host-tools: $(FORGE_TOOLS)
+$(FORGE_TOOLS): $(O)/host-tools/%: $(O)/tests/forge/%.o \
+		$(call objects,tests/forge/reading.c reader/model/util.c)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "cmd/cmd.h"
@@ -15,15 +16,55 @@ static const struct command forge_command = {
 		"  --compressed\n"
 		"  --assorted    with two events, AUX data, a module, symbols and a poke\n"
 		"  --untimed\n"
-		"  --coresight\n",
+		"  --coresight\n"
+		"  --host NAME\n"
+		"  --event NAME  what to call the event\n"
+		"  --injected    with the events after the data\n"
+		"  --off-cpu     with a last sample stamped as that option does\n"
+		"  --module ADDR:SIZE:NAME\n"
+		"  --hit ADDR:TIME  a sample there and then\n",
 };
 
 static const struct option long_options[] = {
 	{ "samples", required_argument, NULL, 'n' }, { "padding", required_argument, NULL, 's' },
 	{ "pipe", no_argument, NULL, 'p' },	     { "compressed", no_argument, NULL, 'z' },
 	{ "assorted", no_argument, NULL, 'a' },	     { "untimed", no_argument, NULL, 'u' },
-	{ "coresight", no_argument, NULL, 'c' },     OPTIONS_END,
+	{ "coresight", no_argument, NULL, 'c' },     { "host", required_argument, NULL, 'H' },
+	{ "event", required_argument, NULL, 'e' },   { "injected", no_argument, NULL, 'i' },
+	{ "off-cpu", no_argument, NULL, 'o' },	     { "module", required_argument, NULL, 'm' },
+	{ "hit", required_argument, NULL, 't' },     OPTIONS_END,
 };
+
+static u64 parse_seconds(const char *text)
+{
+	return (u64)(strtod(text, NULL) * 1e9);
+}
+
+/* Goes through the options again, for the records that they ask for. */
+static void add_records(struct forge *forge, int argc, char **argv, int wanted)
+{
+	int option;
+
+	optind = 0;
+	while ((option = next_option(argc, argv, "", long_options)) != -1) {
+		char *rest;
+		u64 addr, size;
+
+		if (option != wanted)
+			continue;
+		if (option == 'o') {
+			forge_sample(forge, UINT64_MAX << 32, SYNTH_TEXT);
+			continue;
+		}
+		addr = strtoull(optarg, &rest, 0);
+		if (option == 't') {
+			forge_sample(forge, parse_seconds(rest + 1), addr);
+			continue;
+		}
+		size = strtoull(rest + 1, &rest, 0);
+		forge_module(forge, addr, size, rest + 1);
+	}
+}
 
 static void add_assorted(struct forge *forge, u64 time)
 {
@@ -57,18 +98,27 @@ int main(int argc, char **argv)
 			options.compressed = 81;
 		if (option == 'c')
 			options.aux_type = 3;
+		if (option == 'H')
+			snprintf(options.identity.hostname, sizeof(options.identity.hostname), "%s",
+				 optarg);
+		if (option == 'e')
+			options.name = optarg;
+		options.attrs_last |= option == 'i';
 		options.two_events |= option == 'a';
 		options.pipe |= option == 'p';
 		options.untimed |= option == 'u';
 	}
 	if (argc - optind != 3)
 		return usage_error("expected a path and two times");
-	first = (u64)(strtod(argv[optind + 1], NULL) * 1e9);
-	last = (u64)(strtod(argv[optind + 2], NULL) * 1e9);
+	first = parse_seconds(argv[optind + 1]);
+	last = parse_seconds(argv[optind + 2]);
 	forge = forge_open(argv[optind], &options, 1 << 24);
+	add_records(forge, argc, argv, 'm');
 	if (options.two_events)
 		add_assorted(forge, first + (last - first) / 2);
+	add_records(forge, argc, argv, 't');
 	forge_samples(forge, first, last, samples);
+	add_records(forge, argc, argv, 'o');
 	forge_close(forge);
 	return EXIT_SUCCESS;
 }

@@ -3,25 +3,31 @@
 #include "forge/merging.h"
 #include "model/names.h"
 
-int merge_files(const char *in, const char *out)
+int merge_files_at(const char *in, const char *out, u64 at)
 {
 	struct timeline timeline = { 0 };
-	struct merge merge = { 0 };
-	struct replay *replay;
+	struct merge merge = { .at = at };
+	struct replay *replay = NULL;
 	char draft[PATH_MAX];
-	int err;
+	int err = recording_open(&merge.recording, in);
 
-	assert_ok(replay_open(&replay, "journal", NULL, MERGE_STATE));
+	if (err)
+		return err;
+	assert_ok(replay_open(&replay, "journal", NULL, merge_state(&merge)));
 	assert_ok(timeline_read(&timeline, "journal", NULL));
-	err = recording_open(&merge.recording, in)				       ?:
-		      merge_check(merge.recording, replay_identity(replay), &timeline) ?:
-		      merge_plan(&merge, replay, &timeline)			       ?:
-		      output_draft(&merge.additions, out, true, draft)		       ?:
-		      rename(draft, out);
+	err = merge_check(merge.recording, replay_identity(replay), &timeline) ?:
+		      merge_plan(&merge, replay, &timeline)		       ?:
+		      output_draft(&merge.additions, out, true, draft)	       ?:
+										 rename(draft, out);
 	merge_free(&merge);
 	timeline_free(&timeline);
 	replay_close(replay);
 	return err;
+}
+
+int merge_files(const char *in, const char *out)
+{
+	return merge_files_at(in, out, 0);
 }
 
 struct forge_options plain_recording(void)
@@ -81,5 +87,11 @@ static void assert_view(const struct view *view, const struct state *state)
 void check_sample(const struct view *view, u64 time, void *replay)
 {
 	assert_ok(replay_advance(replay, time));
+	assert_view(view, replay_state(replay));
+}
+
+void check_instant(const struct view *view, u64 time, void *replay)
+{
+	(void)time;
 	assert_view(view, replay_state(replay));
 }

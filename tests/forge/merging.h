@@ -12,6 +12,7 @@
 
 /* As "textpoke merge" does, from the file "journal".  Returns what the first step to fail did. */
 int merge_files(const char *in, const char *out);
+int merge_files_at(const char *in, const char *out, u64 at);
 
 /* Options for a recording of synth's kernel. */
 struct forge_options plain_recording(void);
@@ -21,5 +22,8 @@ struct replay *replay_at(u64 time);
 
 /* Asserts that perf has the bytes of each innermost region by then, and a name for them. */
 void check_sample(const struct view *view, u64 time, void *replay);
+
+/* The same of the replay's state as it is, whatever the time. */
+void check_instant(const struct view *view, u64 time, void *replay);
 
 #endif

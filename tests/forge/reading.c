@@ -66,12 +66,31 @@ size_t reading_count(const struct reading *reading, u32 type)
 	return count;
 }
 
+/* The bytes are the same, but that a name may have lost ".xz" or ".gz". */
+static bool is_same_but_suffix(const u8 *old, const u8 *new, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		if (old[i] != new[i] &&
+		    (new[i] || size - i < 4 ||
+		     (memcmp(old + i, ".xz", 4) != 0 && memcmp(old + i, ".gz", 4) != 0)))
+			return false;
+	return true;
+}
+
 static bool is_trimmed(const struct item *old, const struct item *new)
 {
 	return (old->type == PERF_RECORD_MMAP || old->type == PERF_RECORD_MMAP2) &&
 	       old->size == new->size && !memcmp(old->bytes, new->bytes, 24) &&
-	       word(new->bytes + 24, 8) < word(old->bytes + 24, 8) &&
-	       !memcmp(old->bytes + 32, new->bytes + 32, old->size - 32);
+	       word(new->bytes + 24, 8) <= word(old->bytes + 24, 8) &&
+	       is_same_but_suffix(old->bytes + 32, new->bytes + 32, old->size - 32);
+}
+
+/* A build id, or the map of a file, for the kernel. */
+static bool is_of_object(const struct item *item)
+{
+	return (item->type == 67 || item->type == PERF_RECORD_MMAP2) &&
+	       (word(item->bytes + 4, 2) & PERF_RECORD_MISC_CPUMODE_MASK) ==
+		       PERF_RECORD_MISC_KERNEL;
 }
 
 static void assert_same_trace(const struct reading *before, const u8 *old,
@@ -101,6 +120,10 @@ static void assert_same_features(const struct reading *before, const struct read
 		if (feature == 18)
 			assert_same_trace(before, before->file + word(old, 8), after,
 					  after->file + word(new, 8));
+		else if (feature == 2)
+			insist(is_same_but_suffix(before->file + word(old, 8),
+						  after->file + word(new, 8), word(old + 8, 8)),
+			       "the build ids differ");
 		else
 			insist(!memcmp(before->file + word(old, 8), after->file + word(new, 8),
 				       word(old + 8, 8)),
@@ -127,7 +150,7 @@ size_t assert_preserved(const struct reading *before, const struct reading *afte
 			insist(new->type == PERF_RECORD_TEXT_POKE ||
 				       new->type == PERF_RECORD_KSYMBOL ||
 				       new->type == PERF_RECORD_COMM ||
-				       new->type == PERF_RECORD_LOST,
+				       new->type == PERF_RECORD_LOST || is_of_object(new),
 			       "record %zu, of type %u, has changed", next, new->type);
 			insist(new->size % 8 == 0, "an unaligned record was added");
 		}

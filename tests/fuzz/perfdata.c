@@ -45,8 +45,9 @@ static const struct event history[] = {
 };
 
 /* Spreads the history over the time of the recording. */
-static struct replay *replay_during(const struct recording *recording)
+static struct replay *replay_during(const struct merge *merge)
 {
+	const struct recording *recording = merge->recording;
 	static const struct identity identity = { .machine = EM_X86_64,
 						  .page_size = 4096,
 						  .stext = TEXT };
@@ -65,7 +66,7 @@ static struct replay *replay_during(const struct recording *recording)
 		if (writer_put(writer, &event))
 			abort();
 	}
-	if (writer_close(writer) || replay_open(&replay, path, NULL, MERGE_STATE))
+	if (writer_close(writer) || replay_open(&replay, path, NULL, merge_state(merge)))
 		abort();
 	unlink(path);
 	return replay;
@@ -115,7 +116,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		abort();
 	if (recording_adopt(&merge.recording, file, "the input"))
 		return 0;
-	replay = replay_during(merge.recording);
+	/* Half of all inputs get the code of one instant. */
+	if (size & 8)
+		merge.at = merge.recording->first / 2 + merge.recording->last / 2;
+	replay = replay_during(&merge);
 	merge_check(merge.recording, replay_identity(replay), &timeline);
 	if (!merge_plan(&merge, replay, &timeline))
 		write_both_forms(&merge.additions);

@@ -25,3 +25,21 @@ instructions() {
 	comm -12 <(instructions live) <(instructions imaged) >same
 	expect "$(wc -l <same)" -gt $(($(instructions live | wc -l) * 9 / 10))
 }
+
+# bats test_tags=long
+@test "perf annotates an image's bytes or none, though its cache has the vendor's file" {
+	inside 'export HOME=/tmp
+		echo vfs_read >$tracing/set_ftrace_filter
+		textpoke record -o before.journal true
+		tracer function
+		textpoke record -o after.journal -- perf record -q -N -e cpu-clock:k -o perf.data -- \
+			dd if=/dev/zero of=/dev/null count=100000 status=none
+		textpoke image before.journal -o vendor
+		perf buildid-cache --add vendor
+		textpoke image after.journal -o kernel.elf
+		perf annotate --stdio --no-source --vmlinux kernel.elf vfs_read >annotated || :
+		perf --version >version'
+	guest get annotated version .
+	first=$(grep -m1 -owE 'nopl?|callq?|bl' annotated || :)
+	[[ $first =~ ^(call|bl) || (! $first && $(<version) =~ version\ (5|6\.1)\.) ]]
+}

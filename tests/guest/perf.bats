@@ -104,6 +104,69 @@ mode() {
 	fi
 }
 
+# Each line of perf annotate's or objdump's disassembly, as an address and a mnemonic.
+mnemonics() {
+	sed -nE 's/^(.* :)?\s*(ffff[0-9a-f]{12}):\s+([a-z0-9]+).*/\2 \3/p' "$1" | sort
+}
+
+# bats test_tags=once,full
+@test "perf annotates a module loaded midway, a slot, a trampoline and a BPF program" {
+	needs bpf-trampolines
+	record 'rmmod testkit
+		export -f probe_body
+		export kit tracing
+		perf record -q -N -e cpu-clock:k -F 200 -o raw -- bash -ec "
+			insmod $kit/testkit.ko
+			probe_body vfs_write >probed
+			bpf-load fentry hot bash -c \"read -r _ now </proc/testkit; echo \\\$now >now
+				dd if=/dev/zero of=/dev/null bs=1 count=10000 status=none\"
+			rmmod testkit"'
+	guest get raw now .
+	textpoke image test.journal --at "$(<now)" -o kernel.elf
+	local step=0 pattern name addr size dsos='[testkit]'
+	for pattern in testkit_write 'insn-vfs_write+.*' 'bpf_trampoline_.*' 'bpf_prog_.*_hot'; do
+		read -r addr size _ name < <(nm -S kernel.elf | grep " $pattern$")
+		aim raw "$(jq -n "$(<now) + 0.03 * $step")" "0x$addr"
+		objdump -d --no-show-raw-insn --start-address="0x$addr" \
+			--stop-address="$(printf %#x $((0x$addr + 0x$size)))" kernel.elf >"$name.expected"
+		((step++ == 0)) || dsos+=,${name//-/_}
+	done
+	aim raw "$(jq -n "$(<now) + 0.03 * $step")" "0x$(nm kernel.elf | sed -n 's/ T vfs_read$//p')"
+	guest put raw /tmp
+	inside "dsos=$dsos" 'export HOME=/tmp
+		textpoke merge test.journal -i raw -o out
+		perf script -f -i out -F ip,sym >text
+		perf annotate -f --stdio -i out --no-source vfs_read >kernel
+		perf annotate -f --stdio -i out --dsos "$dsos" --no-source >annotated
+		perf report -f --stdio -i out --dsos "[testkit]" >report'
+	guest get out text kernel annotated report .
+	preserved raw out
+	grep -q ' testkit_write$' report
+	expect "$(grep -c unknown text)" = 0
+	expect "$(mnemonics kernel | wc -l)" -gt 10
+	for name in *.expected; do
+		expect "$(mnemonics "$name" | wc -l)" -gt 1
+		expect "$(comm -23 <(mnemonics "$name") <(mnemonics annotated))" = ''
+	done
+}
+
+# bats test_tags=once
+@test "perf record: a failure leaves the journals alone, and links stay links" {
+	inside 'echo earlier >real.journal; echo older >real.journal.old
+		ln -s real.journal textpoke.journal
+		textpoke perf record -e no-such-event true 2>/dev/null && exit 1
+		[ "$(cat real.journal real.journal.old; echo textpoke*)" = "earlier
+older
+textpoke.journal" ]
+		ln -s real.data link.data
+		textpoke perf --no-pager record -q -B -e cpu-clock -o link.data true 2>said
+		says said "added"
+		[[ -L link.data && -L textpoke.journal && $(<real.journal.old) = earlier ]]
+		textpoke record true
+		[ -L textpoke.journal ]
+		textpoke log real.journal.old'
+}
+
 # bats test_tags=once
 @test "perf record: passes on status and signals, and a failed merge loses nothing" {
 	run -3 inside 'textpoke perf record -q -B -e cpu-clock -o a.data -- sh -c "exit 3"'
@@ -222,4 +285,11 @@ mode() {
 	show out
 	expect "$(flips_shown)" = 0
 	expect "$(grep -c ' 0\.0*: PERF_RECORD_TEXT_POKE .* testkit_seventy_sites+' text)" = 70
+}
+
+# bats test_tags=long
+@test "merge: what perf inject makes of a pipe, and --off-cpu" {
+	inside 'perf record -q -B --off-cpu -o probe true' || skip "this perf has no --off-cpu"
+	merged "perf record -q -a -o - -e cpu-clock -F 200 -- $flip | perf inject -o raw"
+	mode -a --off-cpu
 }

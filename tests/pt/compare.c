@@ -16,7 +16,7 @@
 static bool next_branch(FILE *log, unsigned int cpu, struct step *step)
 {
 	while (fread_unlocked(step, sizeof(*step), 1, log))
-		if (step->cpu == cpu && step->kind != STEP_NOT_TAKEN && step->kind != STEP_CLOCK)
+		if (step->cpu == cpu && step->kind != STEP_NOT_TAKEN && step->kind < STEP_CLOCK)
 			return true;
 	return false;
 }

@@ -153,7 +153,7 @@ struct chunk *encode(const char *log, const char *clock, bool has_tsc, size_t *c
 	while (fread(&step, sizeof(step), 1, steps)) {
 		if (step.kind == STEP_CLOCK) {
 			narrow(readings, step.tsc, &least, &most);
-		} else if (step.kind != STEP_DIRECT) {
+		} else if (step.kind != STEP_DIRECT && step.kind != STEP_MARK) {
 			step.tsc += least / 2 + most / 2;
 			streams[step.cpu].chunk.cpu = step.cpu;
 			streams[step.cpu].has_tsc = has_tsc;

@@ -159,8 +159,8 @@ static void on_magic(unsigned int told, void *data)
 	unsigned int cpu = running_cpu(told);
 	uintptr_t magic = (uintptr_t)data;
 
-	if (magic == MAGIC_CLOCK) {
-		log_step(cpu, STEP_CLOCK, 0, 0);
+	if (magic == MAGIC_CLOCK || magic == MAGIC_MARK) {
+		log_step(cpu, magic == MAGIC_MARK ? STEP_MARK : STEP_CLOCK, 0, 0);
 		return;
 	}
 	tracing = magic == MAGIC_OPEN;
@@ -189,7 +189,7 @@ static void watch(struct insn *insn, bool is_first)
 	if ((int64_t)addr >= 0) {
 		if (tracing && is_first)
 			qemu_plugin_register_vcpu_insn_exec_cb(insn, on_user, 0, NULL);
-		if (!memcmp(code, "\x0f\x1f\x80", 3) && magic >= MAGIC_OPEN && magic <= MAGIC_CLOCK)
+		if (!memcmp(code, "\x0f\x1f\x80", 3) && magic >= MAGIC_OPEN && magic <= MAGIC_MARK)
 			qemu_plugin_register_vcpu_insn_exec_cb(insn, on_magic, 0,
 							       (void *)(uintptr_t)magic);
 	} else if (tracing && size) {

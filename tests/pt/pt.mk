@@ -3,7 +3,7 @@
 # With perf 6.1, 7.3 and 5.10.
 PT_GUESTS ?= bookworm trixie-backports bullseye
 
-PT_TOOLS := $(addprefix $(O)/pt/,plugin.so ask-pokes.so window graft compare)
+PT_TOOLS := $(addprefix $(O)/pt/,plugin.so ask-pokes.so window graft compare stretch)
 PT_HEADERS := $(wildcard tests/pt/*.h) tests/tools/tool.h
 
 define link-pt
@@ -21,7 +21,7 @@ $(O)/pt/window: tests/pt/window.c $(PT_HEADERS)
 $(O)/pt/graft: tests/pt/graft.c tests/pt/encode.c $(PT_HEADERS)
 	$(call link-pt,-lipt)
 
-$(O)/pt/compare: tests/pt/compare.c $(PT_HEADERS)
+$(O)/pt/compare $(O)/pt/stretch: $(O)/pt/%: tests/pt/%.c $(PT_HEADERS)
 	$(call link-pt)
 
 .PHONY: test-pt

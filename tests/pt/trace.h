@@ -9,6 +9,7 @@
 #define MAGIC_OPEN  0x74705f01
 #define MAGIC_CLOSE 0x74705f02
 #define MAGIC_CLOCK 0x74705f03
+#define MAGIC_MARK  0x74705f04
 
 #define CPUS 2
 
@@ -22,6 +23,7 @@ enum step_kind {
 	STEP_LEAVE,
 	STEP_STOP, /* the window closed, with the processor in the kernel */
 	STEP_CLOCK,
+	STEP_MARK, /* the start or the end of a stretch without change */
 };
 
 struct step {

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: window COMMAND...
+ * usage: window COMMAND... | window --mark
  *
  * In the guest: has the plugin trace while the command runs on CPU 0, and keeps
  * CPU 1 going in and out of the kernel.  Writes to the file "clock" the guest's
  * TSC before and after each of the plugin's readings of the host's.
+ * With --mark, it only has the plugin log a mark.
  */
 #include <sched.h>
 #include <signal.h>
@@ -62,7 +63,11 @@ static void close_window(void)
 int main(int argc, char **argv)
 {
 	if (argc < 2)
-		errx(2, "usage: window COMMAND...");
+		errx(2, "usage: window COMMAND... | window --mark");
+	if (!strcmp(argv[1], "--mark")) {
+		tell_plugin(MAGIC_MARK);
+		return 0;
+	}
 	move_to(0);
 	read_clocks();
 	busy = must(fork());

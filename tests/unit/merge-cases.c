@@ -53,6 +53,14 @@ static void add(u64 ms, const struct region *region, u8 byte)
 	fill(ms, region->addr, region->size, byte);
 }
 
+/* As the kernel does: in one operation. */
+static void add_at_once(u64 ms, const struct region *region, u8 byte)
+{
+	put(EVENT_REGION_ADD, ms, (struct event){ .region = *region });
+	model.seq--;
+	fill(ms, region->addr, region->size, byte);
+}
+
 static void del(u64 ms, const struct region *region)
 {
 	put(EVENT_REGION_DEL, ms, (struct event){ .region = *region });
@@ -363,16 +371,110 @@ START_TEST(a_loss_reaches_perf_as_a_loss)
 }
 END_TEST
 
-START_TEST(coresight_merges_only_if_nothing_changed)
+/* Some of each: code that stays, that comes, that goes, that changes, and that shares its place. */
+static void write_eventful_journal(void)
 {
-	struct forge_options options = plain_recording();
+	const struct symbol functions[] = { { OOL + 2 * PAGE, "calm", 't' },
+					    { OOL + 2 * PAGE + 64, "restless", 't' } };
 
 	start_journal();
-	poke(_i ? FIRST + 10 : FIRST - 10, SITE, "k", "x");
+	add(0, REGION(0, 64, TRAMPOLINE, "stays"), 's');
+	poke(10, SITE + 8, "kk", "on");
+	poke(FIRST + 10, SITE, "kk", "on");
+	add_at_once(FIRST + 110, REGION(2 * PAGE, PAGE, MODULE, "comes"), 'm');
+	put(EVENT_SYMBOLS, FIRST + 111, (struct event){ .symbols = { "comes", 2, functions } });
+	add_at_once(FIRST + 120, REGION(128, 64, TRAMPOLINE, "passes"), 'p');
+	add_at_once(FIRST + 130, REGION(256, 64, TRAMPOLINE, "changes"), 'c');
+	add_at_once(FIRST + 140, REGION(512, 64, TRAMPOLINE, "first"), '1');
+	poke(FIRST + 310, OOL + 260, "cc", "up");
+	poke(FIRST + 320, OOL + 2 * PAGE + 70, "mm", "on");
+	del(FIRST + 410, REGION(128, 64, TRAMPOLINE, ""));
+	del(FIRST + 420, REGION(512, 64, TRAMPOLINE, ""));
+	add_at_once(FIRST + 510, REGION(520, 64, TRAMPOLINE, "second"), '2');
+	poke(FIRST + 610, SITE, "on", "no");
 	end_journal();
+}
+
+static void check_steady(const struct view *view, u64 time, void *replay)
+{
+	(void)time, (void)replay;
+	ck_assert_int_eq(view_byte(view, SITE + 8), 'o');
+	ck_assert_int_eq(view_byte(view, OOL), 's');
+	ck_assert_int_eq(view_byte(view, OOL + 128), 'p');
+	ck_assert_str_eq(view_name(view, OOL + 2 * PAGE), "calm");
+	ck_assert_int_eq(view_byte(view, OOL + 2 * PAGE), 'm');
+
+	/* The rest is perf's own copy, or nothing. */
+	ck_assert_int_eq(view_byte(view, SITE), 'k');
+	ck_assert_int_eq(view_byte(view, OOL + 2 * PAGE + 64), -1);
+	ck_assert_str_eq(view_name(view, OOL + 256), "kcore");
+	ck_assert_str_eq(view_name(view, OOL + 512), "kcore");
+	ck_assert_str_eq(view_name(view, OOL + 580), "kcore");
+}
+
+START_TEST(coresight_gets_the_code_that_did_not_change)
+{
+	struct forge_options options = plain_recording();
+	struct reading out;
+
+	write_eventful_journal();
 	options.aux_type = AUXTRACE_CORESIGHT;
 	end_recording(start_recording(options));
-	ck_assert_int_eq(merge_files("in", "out"), _i ? MERGE_STRETCHES : 0);
+	merge_and_check(&out, check_steady);
+	reading_close(&out);
+}
+END_TEST
+
+/* The kernel may have changed again by the time that perf reads /proc/kcore. */
+START_TEST(a_trace_without_kcore_gets_all_the_code)
+{
+	struct forge_options options = plain_recording();
+	struct replay *later, *truth;
+	struct reading out;
+
+	start_journal();
+	add(0, REGION(0, PAGE, MODULE, "old"), 'm');
+	poke(LAST + 10, SITE, "kk", "on");
+	poke(LAST + 20, OOL + 8, "mm", "on");
+	end_journal();
+	options.aux_type = AUXTRACE_INTEL_PT;
+	options.type = 42;
+	end_recording(start_recording(options));
+	assert_ok(merge_files("in", "out"));
+	later = replay_at(AT(END));
+	truth = replay_at(0);
+	reading_open(&out, "out");
+	view_replay(&out, replay_state(later), check_sample, truth);
+	reading_close(&out);
+	replay_close(later);
+	replay_close(truth);
+}
+END_TEST
+
+static void check_no_filters(const struct view *view, u64 time, void *replay)
+{
+	(void)time, (void)replay;
+	ck_assert_str_eq(view_name(view, OOL + 200), "kcore");
+	ck_assert_str_eq(view_name(view, OOL + 1024), "kcore");
+	ck_assert_str_eq(view_name(view, OOL + 2056), "bpf_prog_0_p");
+	ck_assert_int_eq(view_byte(view, OOL + 2056), 'p');
+}
+
+START_TEST(filters_that_may_be_stale_are_not_added)
+{
+	struct reading out;
+
+	start_journal();
+	add(0, REGION(0, PAGE, POOL, POOL_NAME), 0xcc);
+	poke(0, OOL + 200, NULL, "filter");
+	add(10, REGION(1024, 64, BPF_JIT, "bpf_jit"), 'c');
+	add(20, REGION(2048, 128, BPF_JIT, "bpf_jit"), 'j');
+	add(21, REGION(2056, 50, BPF_PROG, "bpf_prog_0_p"), 'p');
+	put(EVENT_THINNED, _i ? FIRST + 510 : 30, (struct event){ .thinned = true });
+	end_journal();
+	end_recording(start_recording(plain_recording()));
+	merge_and_check(&out, check_no_filters);
+	reading_close(&out);
 }
 END_TEST
 
@@ -387,28 +489,19 @@ static const struct {
 	{ PERF_TYPE_RAW, 1, TSC_BIT, TSC_BIT },
 };
 
-START_TEST(timeless_intel_pt_gets_nothing_if_code_changed)
+START_TEST(timeless_intel_pt_gets_the_code_that_did_not_change)
 {
 	struct forge_options options = plain_recording();
-	bool changed = _i % 2;
-	size_t trace = _i / 2;
-	struct reading in, out;
+	struct reading out;
 
-	start_journal();
-	poke(changed ? FIRST + 10 : FIRST - 10, SITE, "k", "x");
-	end_journal();
+	write_eventful_journal();
 	options.aux_type = AUXTRACE_INTEL_PT;
-	options.aux_info[0] = intel_pt_traces[trace].pmu_type;
-	options.aux_info[4] = intel_pt_traces[trace].cap_user_time_zero;
-	options.aux_info[5] = intel_pt_traces[trace].tsc_bit;
-	options.config = intel_pt_traces[trace].config;
+	options.aux_info[0] = intel_pt_traces[_i].pmu_type;
+	options.aux_info[4] = intel_pt_traces[_i].cap_user_time_zero;
+	options.aux_info[5] = intel_pt_traces[_i].tsc_bit;
+	options.config = intel_pt_traces[_i].config;
 	end_recording(start_recording(options));
-	assert_ok(merge_files("in", "out"));
-	reading_open(&in, "in");
-	reading_open(&out, "out");
-	assert_preserved(&in, &out);
-	ck_assert_int_eq(out.items.count == in.items.count, trace && changed);
-	reading_close(&in);
+	merge_and_check(&out, _i ? check_steady : check_sample);
 	reading_close(&out);
 }
 END_TEST
@@ -440,6 +533,7 @@ START_TEST(the_wrong_journal_is_refused)
 	refuse(options[0], AT(FIRST), AT(END) + 1, "does not cover");
 	refuse(options[0], AT(20), AT(30), "the daemon was not running");
 	strcpy(options[0].identity.hostname, "else\033where");
+	options[0].identity.stext += 2 << 20;
 	refuse(options[0], AT(FIRST), AT(LAST), "host name is synth, and that of in is else?where");
 	strcpy(options[1].identity.release, "6.1.0");
 	refuse(options[1], AT(FIRST), AT(LAST), "release");
@@ -498,9 +592,11 @@ UNIT_SUITE(merge_cases)
 	tcase_add_loop_test(tests, for_intel_pt_alone_a_breakpoint_comes_after_its_write, 0, 2);
 	tcase_add_loop_test(tests, times_follow_a_drifting_clock, 0, 2);
 	tcase_add_test(tests, a_loss_reaches_perf_as_a_loss);
-	tcase_add_loop_test(tests, coresight_merges_only_if_nothing_changed, 0, 2);
-	tcase_add_loop_test(tests, timeless_intel_pt_gets_nothing_if_code_changed, 0,
-			    2 * ARRAY_SIZE(intel_pt_traces));
+	tcase_add_test(tests, coresight_gets_the_code_that_did_not_change);
+	tcase_add_test(tests, a_trace_without_kcore_gets_all_the_code);
+	tcase_add_loop_test(tests, filters_that_may_be_stale_are_not_added, 0, 2);
+	tcase_add_loop_test(tests, timeless_intel_pt_gets_the_code_that_did_not_change, 0,
+			    ARRAY_SIZE(intel_pt_traces));
 	tcase_add_test(tests, the_wrong_journal_is_refused);
 	tcase_add_test(tests, a_broken_recording_is_refused);
 }

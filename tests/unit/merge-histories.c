@@ -163,6 +163,37 @@ START_TEST(perf_sees_the_code_of_each_moment)
 }
 END_TEST
 
+/* Whatever the kernel's own events and an earlier merge say, and even for a time outside it. */
+START_TEST(perf_sees_the_code_of_one_instant)
+{
+	struct trial trial = start_trial(_i + 100);
+	struct reading before, after;
+	struct replay *kcore, *truth;
+	u64 seed = _i, at;
+
+	trial.share = (unsigned int[]){ 0, 50, 100 }[_i % 3];
+	trial.options.two_events = _i & 1;
+	forge_trial(&trial, "in");
+	if (_i % 4 == 1)
+		assert_ok(merge_files("in", "in"));
+	if (_i % 4 == 2)
+		assert_ok(merge_files_at("in", "in", quiet_time(trial.first)));
+	at = quiet_time(SYNTH_START + random_below(&seed, trial.last - SYNTH_START) / 4 * 5);
+	assert_ok(merge_files_at("in", "out", at));
+
+	reading_open(&before, "in");
+	reading_open(&after, "out");
+	assert_preserved(&before, &after);
+	kcore = replay_at(trial.first);
+	truth = replay_at(at);
+	view_replay(&after, replay_state(kcore), check_instant, truth);
+	replay_close(kcore);
+	replay_close(truth);
+	reading_close(&before);
+	reading_close(&after);
+}
+END_TEST
+
 /* What a merge added to "in", with its rounds. */
 static u64 hash_additions(void)
 {
@@ -297,6 +328,7 @@ UNIT_SUITE(merge_histories)
 	int count = scandir(public_dir(), &public_files, is_recording, alphasort);
 
 	tcase_add_loop_test(tests, perf_sees_the_code_of_each_moment, 0, 24);
+	tcase_add_loop_test(tests, perf_sees_the_code_of_one_instant, 0, 12);
 	tcase_add_loop_test(tests, compression_makes_no_difference, 0, 4);
 	if (count > 0)
 		tcase_add_loop_test(tests, stock_perf_reads_a_public_recording, 0, count);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "export/perfdata/additions.h"
 #include "export/perfdata/files.h"
@@ -31,7 +32,7 @@ void additions_free(struct additions *additions)
 		fclose(additions->file);
 	free(additions->buffer);
 	free(additions->insertions.items);
-	free(additions->trims.items);
+	free(additions->edits.items);
 	*additions = (struct additions){ 0 };
 }
 
@@ -53,7 +54,7 @@ static u64 place(struct additions *additions)
 	return recording->header.data.offset + recording->header.data.size;
 }
 
-/* Pads the @size bytes at @record, which has room, ends them with a trailer and stores them. */
+/* Pads the @size bytes at @record, which has room, adds any trailer and stores them. */
 static void store(struct additions *additions, struct record *record, size_t size)
 {
 	const struct actor *actor = &additions->actor;
@@ -61,7 +62,9 @@ static void store(struct additions *additions, struct record *record, size_t siz
 	size_t padded = roundup(size, sizeof(u64)), count = additions->insertions.count;
 
 	memset((u8 *)record + size, 0, padded - size);
-	record->size = padded + layout_trailer(&additions->recording->layout, additions->time,
+	record->size = padded;
+	if (record->type < RECORD_ATTR)
+		record->size += layout_trailer(&additions->recording->layout, additions->time,
 					       actor->task.pid, actor->task.tid, actor->cpu,
 					       (u8 *)record + padded);
 	if (!additions->error &&
@@ -148,6 +151,54 @@ void add_loss(struct additions *additions, u64 count)
 	additions->losses++;
 }
 
+/* perf 5.10 does not know the build id here, and goes by the name. */
+void add_mmap(struct additions *additions, u64 addr, u64 size, const struct object *object)
+{
+	struct {
+		struct mmap_record fixed;
+		struct mmap2_tail tail;
+		char rest[PATH_MAX + TRAILER_MAX];
+	} record = {
+		.fixed = { { PERF_RECORD_MMAP2, PERF_RECORD_MISC_KERNEL | MISC_MMAP_BUILD_ID, 0 },
+			   UINT32_MAX,
+			   0,
+			   addr,
+			   size,
+			   0 },
+		.tail = { .build_id_size = BUILD_ID_SIZE, .prot = PROT_READ | PROT_EXEC },
+	};
+	size_t len = strnlen(object->name, PATH_MAX - 1);
+
+	name_actor(additions);
+	memcpy(record.tail.build_id, object->id, BUILD_ID_SIZE);
+	memcpy(record.rest, object->name, len);
+	store(additions, (void *)&record, sizeof(record.fixed) + sizeof(record.tail) + len + 1);
+	additions->symbols++;
+}
+
+void add_build_id(struct additions *additions, const struct object *object)
+{
+	struct {
+		struct build_id_record fixed;
+		char rest[PATH_MAX + sizeof(u64)];
+	} record = { .fixed = { { RECORD_BUILD_ID, PERF_RECORD_MISC_KERNEL, 0 }, .pid = -1 } };
+	size_t len = strnlen(object->name, PATH_MAX - 1);
+
+	memcpy(record.fixed.id, object->id, BUILD_ID_SIZE);
+	memcpy(record.rest, object->name, len);
+	store(additions, (void *)&record, sizeof(record.fixed) + len + 1);
+}
+
+int add_edit(struct additions *additions, u64 offset, u8 size, u64 value)
+{
+	return vector_push(&additions->edits, (struct edit){ offset, value, size });
+}
+
+static int compare_edits(const void *left, const void *right)
+{
+	return COMPARE(((const struct edit *)left)->offset, ((const struct edit *)right)->offset);
+}
+
 static int compare_insertions(const void *left, const void *right)
 {
 	const struct insertion *a = left, *b = right;
@@ -163,5 +214,6 @@ int additions_finish(struct additions *additions)
 		return fail_errno("cannot write a temporary file (set TMPDIR)");
 	/* With --tail-synthesize, the preamble comes last. */
 	vector_sort(&additions->insertions, compare_insertions);
+	vector_sort(&additions->edits, compare_edits);
 	return 0;
 }

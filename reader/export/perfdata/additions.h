@@ -11,10 +11,10 @@ struct insertion {
 	struct section records;
 };
 
-/* A module's MMAP that claims more than the module's text. */
-struct trim {
-	u64 offset; /* of the record */
-	u64 len;
+/* A new value for a field of the recording. */
+struct edit {
+	u64 offset, value;
+	u8 size;
 };
 
 struct additions {
@@ -23,7 +23,7 @@ struct additions {
 	char *buffer; /* the file's */
 	u64 size;
 	VECTOR(struct insertion) insertions; /* by offset, once finished */
-	VECTOR(struct trim) trims;
+	VECTOR(struct edit) edits;	     /* likewise */
 	u64 pokes, symbols, losses;
 
 	/* For the records to come.  The time may not fall. */
@@ -43,6 +43,10 @@ void additions_free(struct additions *additions);
 void add_poke(struct additions *additions, u64 addr, const u8 *old, const u8 *new, size_t len);
 void add_ksymbol(struct additions *additions, u64 addr, u64 size, const char *name, u16 flags);
 void add_loss(struct additions *additions, u64 count);
+void add_mmap(struct additions *additions, u64 addr, u64 size, const struct object *object);
+void add_build_id(struct additions *additions, const struct object *object);
+
+int add_edit(struct additions *additions, u64 offset, u8 size, u64 value);
 
 int additions_finish(struct additions *additions);
 

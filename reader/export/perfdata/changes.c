@@ -4,6 +4,7 @@
 
 #include "export/perfdata/changes.h"
 #include "model/blank.h"
+#include "model/classic.h"
 
 /* How long before its first record perf may have copied the kernel's code. */
 #define COPY_TIME (60 * NSEC_PER_SEC)
@@ -44,6 +45,7 @@ void sites_fold(struct changes *changes)
 		last->sum ^= site->sum;
 		last->len = MAX(last->len, site->len);
 		last->is_needed |= site->is_needed;
+		last->is_unsteady |= site->is_unsteady;
 	}
 	changes->sites.count = last + 1 - changes->sites.items;
 }
@@ -100,6 +102,28 @@ static struct life *life_of(const struct gatherer *gatherer, const struct region
 	return live && live->id < changes->lives.count ? &changes->lives.items[live->id] : NULL;
 }
 
+/* Unnamed code bears the name of its pool. */
+static bool is_classic(const struct life *life)
+{
+	struct region region = life->region;
+
+	if (region.kind == KIND_UNNAMED)
+		region.kind = REGION_POOL;
+	return is_classic_region(&region);
+}
+
+/* A filter whose end was left out may have been replaced by another. */
+static void see_thinning(struct gatherer *gatherer)
+{
+	struct changes *changes = gatherer->changes;
+
+	if (!gatherer->live || !gatherer->state->thinned || changes->is_thinned)
+		return;
+	changes->is_thinned = true;
+	vector_for_each(life, &changes->lives)
+		life->is_doubtful = is_classic(life);
+}
+
 int lives_add(struct changes *changes, const struct region *region, u64 born)
 {
 	struct life life = { .region = *region, .born = born, .died = UINT64_MAX };
@@ -107,6 +131,7 @@ int lives_add(struct changes *changes, const struct region *region, u64 born)
 	life.region.id = changes->lives.count;
 	life.region.name =
 		strdup(region->name && *region->name ? region->name : kind_name(region->kind));
+	life.is_doubtful = changes->is_thinned && is_classic(&life);
 	if (life.region.name && !vector_push(&changes->lives, life))
 		return 0;
 	free((char *)life.region.name);
@@ -174,11 +199,11 @@ static int add_first_lives(struct gatherer *gatherer)
 	return 0;
 }
 
-/* The replay has reached the recording's start, at @at on the journal's clock. */
-static int begin(struct gatherer *gatherer, u64 at)
+/* The replay has reached the recording's start. */
+static int begin(struct gatherer *gatherer)
 {
 	struct changes *changes = gatherer->changes;
-	struct stretch all = { changes->first, changes->last, at };
+	struct stretch all = { changes->first, changes->last };
 	int err;
 
 	changes->code = state_take_memory(gatherer->state);
@@ -332,7 +357,7 @@ static int end_stretch(struct gatherer *gatherer, const struct event *event)
 {
 	struct changes *changes = gatherer->changes;
 	struct stretch *last = &changes->stretches.items[changes->stretches.count - 1];
-	struct stretch next = { gatherer->time + 1, changes->last, event->time };
+	struct stretch next = { gatherer->time + 1, changes->last };
 	bool goes_on = changes->stretches.count > 1 && event->op && event->op <= gatherer->op;
 
 	gatherer->op = MAX(gatherer->op, event->op);
@@ -341,7 +366,6 @@ static int end_stretch(struct gatherer *gatherer, const struct event *event)
 		return 0;
 	}
 	last->last = gatherer->time - 1;
-	last->at = event->time - 1;
 	return vector_push(&changes->stretches, next);
 }
 
@@ -397,7 +421,8 @@ static int take(struct gatherer *gatherer, const struct event *event)
 	if (gatherer->past_baseline && time > changes->last)
 		return 1;
 	if (!gatherer->live && gatherer->past_baseline && time >= changes->first)
-		err = begin(gatherer, event->time);
+		err = begin(gatherer);
+	see_thinning(gatherer);
 	if (!err && gatherer->live)
 		err = add_losses(gatherer, time);
 	gatherer->time = time;
@@ -445,7 +470,7 @@ static int take_all(struct gatherer *gatherer, struct replay *replay)
 	}
 	if (status < 0)
 		return status;
-	return gatherer->live ? 0 : begin(gatherer, gatherer->state->time);
+	return gatherer->live ? 0 : begin(gatherer);
 }
 
 int changes_gather(struct changes *changes, struct replay *replay, const struct clock *clock,
@@ -460,6 +485,7 @@ int changes_gather(struct changes *changes, struct replay *replay, const struct 
 				     .first = first,
 				     .last = last };
 	err = take_all(&gatherer, replay);
+	see_thinning(&gatherer);
 	if (!err)
 		err = add_losses(&gatherer, last) ?: recall_sites(changes, gatherer.live);
 	regions_close(gatherer.live);
@@ -467,12 +493,18 @@ int changes_gather(struct changes *changes, struct replay *replay, const struct 
 	return err;
 }
 
+void life_free(struct life *life)
+{
+	free_functions(&life->functions);
+	free((char *)life->region.name);
+	free(life->object.name);
+}
+
 void changes_free(struct changes *changes)
 {
-	vector_for_each(life, &changes->lives) {
-		free_functions(&life->functions);
-		free((char *)life->region.name);
-	}
+	vector_for_each(life, &changes->lives)
+		life_free(life);
+	free(changes->kernel.name);
 	memory_close(changes->code);
 	free(changes->lives.items);
 	free(changes->list.items);

@@ -9,13 +9,25 @@
 
 typedef VECTOR(struct symbol) function_list; /* owns the names */
 
+/* An ELF file in perf's build-id cache, which gives perf code and the names in it. */
+struct object {
+	char *name; /* by which perf knows it, and which it owns; NULL if there is no file */
+	u8 id[BUILD_ID_SIZE];
+	bool replaces; /* the file that the recording has under that name */
+};
+
 /* A region, from its birth to its death.  Times are on the recording's clock. */
 struct life {
 	struct region region;	 /* owns the name */
 	u64 born, died;		 /* 0 if there from the start; UINT64_MAX if to the end */
 	function_list functions; /* of a module */
 	bool has_inner;		 /* another region names the code in it */
-	bool is_filled;		 /* its bytes follow its birth */
+	bool is_doubtful; /* a classic filter, in a time for which the journal left some out */
+	bool is_filled;	  /* its bytes follow its birth */
+	bool is_pinned;	  /* in frozen changes: perf is to have it throughout */
+	u64 sampled;	  /* the time of its first sample, or 0 */
+	struct object object;
+	bool is_mapped; /* perf has been given the object */
 
 	/* How perf comes to have a map for it, if not from us. */
 	bool is_native;		    /* from an MMAP */
@@ -27,10 +39,16 @@ static inline u64 life_end(const struct life *life)
 	return life->region.addr + life->region.size;
 }
 
-/* perf's maps cannot nest, so only the innermost regions get one. */
+/* perf's maps cannot nest, so only the innermost regions get one, if their code is known. */
 static inline bool is_innermost(const struct life *life)
 {
-	return life->region.kind != REGION_POOL && !life->has_inner;
+	return life->region.kind != REGION_POOL && !life->has_inner && !life->is_doubtful;
+}
+
+/* Whether the map that the recording makes for it will do. */
+static inline bool keeps_twin(const struct life *life)
+{
+	return life->twin && life->twin->holds_bytes && !life->object.name;
 }
 
 /* The kind of a life that we make up, for code that lies bare in a pool. */
@@ -63,24 +81,36 @@ struct stale_site {
 	u64 sum; /* of its changes: 0 if they cancel */
 	u32 len;
 	bool is_needed;
+	bool is_unsteady; /* in frozen changes: no one value is right */
 };
 
 /* A time without change, between operations. */
 struct stretch {
 	u64 first, last;
-	u64 at; /* an instant in it, on the journal's clock */
+};
+
+/* Whether the changes have been reduced to one state of the code, and which; see freeze.h. */
+enum frozen {
+	NOT_FROZEN,
+	FROZEN_STEADY,
+	FROZEN_AT,
 };
 
 struct changes {
 	struct identity identity;
 	u64 first, last;
-	struct memory *code; /* at the start; of the kernel image, only the sites that change */
+	struct memory *code; /* at the start; of the kernel image, perhaps just what changes */
 	VECTOR(struct life) lives;
 	VECTOR(struct change) list;
 	VECTOR(struct actor) actors;
 	VECTOR(u8) bytes;
 	VECTOR(struct stale_site) sites;
 	VECTOR(struct stretch) stretches;
+	bool is_thinned; /* at some time */
+	enum frozen frozen;
+
+	bool has_objects;
+	struct object kernel;
 };
 
 static inline const u8 *new_bytes(const struct changes *changes, const struct change *change)
@@ -89,8 +119,21 @@ static inline const u8 *new_bytes(const struct changes *changes, const struct ch
 	       (change->type == CHANGE_POKE ? change->len : 0);
 }
 
-/* What a replay must follow for a merge.  perf has the kernel image, and it is large. */
-#define MERGE_STATE (STATE_MEMORY | STATE_SYMBOLS | STATE_NO_VMLINUX)
+static inline bool has_bytes(const struct change *change)
+{
+	return change->type == CHANGE_POKE || change->type == CHANGE_FRESH;
+}
+
+/* Brings changes.code past a change that has bytes. */
+static inline int apply_change(struct changes *changes, const struct change *change)
+{
+	const u8 *new = new_bytes(changes, change);
+
+	if (change->type == CHANGE_FRESH)
+		return memory_write(changes->code, change->addr, new, change->len);
+	memory_patch(changes->code, change->addr, new, change->len);
+	return 0;
+}
 
 /*
  * Takes from a new @replay what happened from @first to @last on @clock, and
@@ -102,6 +145,7 @@ void changes_free(struct changes *changes);
 
 /* Copies the name.  A life's index is its region's id. */
 int lives_add(struct changes *changes, const struct region *region, u64 born);
+void life_free(struct life *life);
 
 int sites_add(struct changes *changes, const struct stale_site *site);
 

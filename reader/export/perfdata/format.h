@@ -15,6 +15,7 @@
 #define PERF_MAGIC	 UINT64_C(0x32454c4946524550) /* "PERFILE2" */
 #define PIPE_HEADER_SIZE 16
 #define RECORD_MAX	 65528
+#define BUILD_ID_SIZE	 20
 #define KERNEL_MAP_NAME	 "[kernel.kallsyms]"
 
 /* Records that perf itself writes.  None has a time. */
@@ -51,6 +52,7 @@ enum {
 
 enum {
 	AUXTRACE_INTEL_PT = 1,
+	AUXTRACE_INTEL_BTS = 2,
 	AUXTRACE_CORESIGHT = 3,
 };
 
@@ -86,7 +88,7 @@ struct mmap_record {
 } PACKED;
 
 struct mmap2_tail {
-	u8 build_id_size, reserved[3], build_id[20];
+	u8 build_id_size, reserved[3], build_id[BUILD_ID_SIZE];
 	u32 prot, flags;
 } PACKED;
 
@@ -140,7 +142,7 @@ struct poke_record {
 struct build_id_record {
 	struct record header;
 	s32 pid;
-	u8 id[20], size, reserved[3];
+	u8 id[BUILD_ID_SIZE], size, reserved[3];
 	/* The file's name follows. */
 } PACKED;
 

@@ -48,7 +48,7 @@ static bool is_mapped_since(const struct changes *changes, const struct change *
 			before->type == CHANGE_BIRTH ? &changes->lives.items[before->value] : NULL;
 
 		if (life && change->addr - life->region.addr < life->region.size)
-			return !(life->twin && life->twin->holds_bytes);
+			return !keeps_twin(life);
 	}
 	return false;
 }

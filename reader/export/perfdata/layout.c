@@ -41,6 +41,8 @@ int layout_add(struct layout *layout, const void *bytes, size_t size, const u8 *
 	layout->mixed |=
 		!!((attr.sample_type ^ layout->first.sample_type) & (PERF_SAMPLE_IP | TRAILER));
 	layout->overwrite |= attr.write_backward;
+	layout->has_kernel_pmu |= attr.type >= PERF_TYPE_MAX && !attr.exclude_kernel;
+	layout->has_addresses |= !!(attr.sample_type & PERF_SAMPLE_ADDR);
 	layout->sorted = false;
 	for (size_t i = 0; i < count; i++)
 		layout->ids.items[layout->ids.count++] =

@@ -22,6 +22,8 @@ struct layout {
 	struct perf_event_attr first; /* the event that a record with id 0 belongs to */
 	bool mixed;		      /* the events differ, so a record's id matters */
 	bool overwrite;		      /* some event kept only its latest records */
+	bool has_kernel_pmu;	      /* an event of a PMU such as intel_pt includes the kernel */
+	bool has_addresses;	      /* some samples name data */
 	bool sorted;
 	VECTOR(struct event_id) ids;
 };
@@ -34,6 +36,18 @@ bool layout_is_timed(const struct layout *layout);
 
 /* The time of a record from the kernel, or 0 if it has none. */
 u64 layout_time(struct layout *layout, const struct record *record);
+
+/* The address of a sample that was taken in the kernel, or else 0. */
+static inline u64 layout_kernel_ip(const struct layout *layout, const struct record *sample)
+{
+	u64 type = layout->first.sample_type;
+	size_t end = sizeof(*sample) + (type & PERF_SAMPLE_IDENTIFIER ? 2 : 1) * sizeof(u64);
+
+	if ((sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL ||
+	    !(type & PERF_SAMPLE_IP) || sample->size < end)
+		return 0;
+	return load64((const u8 *)sample + end - sizeof(u64));
+}
 
 /* Fills in a trailer with id 0, and returns its size. */
 size_t layout_trailer(const struct layout *layout, u64 time, u32 pid, u32 tid, u32 cpu,

@@ -2,20 +2,12 @@
 #include <stdlib.h>
 
 #include "export/perfdata/maps.h"
+#include "export/perfdata/ranges.h"
 
 int maps_note(struct maps *maps, u64 addr, u64 end, enum region_kind kind)
 {
 	return regions_add(maps->regions,
 			   &(struct region){ addr, end - addr, kind, 0, "replaced" });
-}
-
-/* The first map that overlaps the range, or NULL. */
-static const struct region *first_in(const struct maps *maps, u64 addr, u64 end)
-{
-	const struct region *map = regions_find(maps->regions, addr);
-	u64 next = map ? addr : regions_next_hole(maps->regions, &addr);
-
-	return next < end ? regions_find(maps->regions, next) : NULL;
 }
 
 int maps_follow(struct maps *maps, const struct ksymbol *ksymbol)
@@ -26,14 +18,14 @@ int maps_follow(struct maps *maps, const struct ksymbol *ksymbol)
 		regions_del(maps->regions, map);
 	if (ksymbol->unregisters || map)
 		return 0;
-	next = first_in(maps, ksymbol->addr, ksymbol->end);
+	next = first_in(maps->regions, ksymbol->addr, ksymbol->end);
 	return maps_note(maps, ksymbol->addr, next ? next->addr : ksymbol->end, KIND_FOREIGN);
 }
 
 /* From the top down, which is quick for perf's array of maps. */
 void maps_evict(struct maps *maps, u64 addr, u64 end)
 {
-	const struct region *first = first_in(maps, addr, end), *stop, *below;
+	const struct region *first = first_in(maps->regions, addr, end), *stop, *below;
 
 	if (!first)
 		return;
@@ -72,6 +64,14 @@ int maps_create(struct maps *maps, struct life *life)
 	u64 addr = life->region.addr;
 	char own[256];
 
+	maps_evict(maps, addr, life_end(life));
+	/* perf lines a map up with its file only when it first reads that. */
+	if (life->object.name && !life->is_mapped) {
+		life->is_mapped = true;
+		add_mmap(maps->additions, addr, life->region.size, &life->object);
+		return regions_add(maps->regions, &life->region);
+	}
+
 	/* By these two names perf knows maps that have no bytes, and can be given none. */
 	if (!strncmp(name, "bpf_trampoline_", 15) || !strncmp(name, "bpf_dispatcher_", 15))
 		snprintf(own, sizeof(own), "jit-%s", name);
@@ -79,7 +79,6 @@ int maps_create(struct maps *maps, struct life *life)
 		snprintf(own, sizeof(own), is_module(&life->region) ? "[%s]" : "%s", name);
 	name = own;
 
-	maps_evict(maps, addr, life_end(life));
 	vector_sort(&life->functions, compare_functions);
 	vector_for_each(function, &life->functions) {
 		int err = create(maps, life, addr, function->addr, name);

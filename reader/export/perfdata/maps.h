@@ -28,7 +28,7 @@ int maps_follow(struct maps *maps, const struct ksymbol *ksymbol);
 /* Removes all that overlap the range. */
 void maps_evict(struct maps *maps, u64 addr, u64 end);
 
-/* Gives a life a map or, as a map has but one name, a module one for each function. */
+/* Gives a life a map.  One with no file has but one name, so a module needs one a function. */
 int maps_create(struct maps *maps, struct life *life);
 
 /* Adds a poke, in a piece for each map. */

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+
 #include "export/perfdata/blank.h"
+#include "export/perfdata/freeze.h"
 #include "export/perfdata/merge.h"
+#include "export/perfdata/objects.h"
 #include "export/perfdata/plan.h"
+#include "export/perfdata/unnamed.h"
 #include "model/text.h"
 
 /* How long perf may take, after its last record, to finish the file. */
@@ -62,7 +67,8 @@ bool merge_is_dated(const struct recording *recording, const struct timeline *ti
 {
 	u64 end = merge_wall_time(recording, timeline);
 
-	return recording->modified + NSEC_PER_SEC >= end && recording->modified <= end + FINISH_TIME;
+	return recording->modified + NSEC_PER_SEC >= end &&
+	       recording->modified <= end + FINISH_TIME;
 }
 
 static bool has_module_at(const struct changes *changes, u64 addr)
@@ -94,46 +100,117 @@ static int check_modules(const struct recording *recording, const struct changes
 		    changes->identity.hostname, recording->name, recording->origin.hostname);
 }
 
-static int gather(struct merge *merge, struct replay *replay, const struct timeline *timeline)
+/* perf has the kernel image as a rule, and it is large. */
+unsigned int merge_state(const struct merge *merge)
 {
-	const struct recording *recording = merge->recording;
-	struct clock clock;
-	int err = clock_init(&clock, timeline, recording);
+	bool needs_all = merge->at || (merge->recording && lacks_code(merge->recording));
 
+	return STATE_MEMORY | STATE_SYMBOLS | (needs_all ? 0 : STATE_NO_VMLINUX);
+}
+
+static int gather(struct merge *merge, struct replay *replay, const struct clock *clock)
+{
+	u64 first = clock_convert(clock, merge->since), last = clock_convert(clock, merge->until);
+	int err;
+
+	if (merge->recording && !merge->until) {
+		first = merge->recording->first;
+		last = merge->recording->last;
+	}
+	if (merge->at) {
+		first = MIN(first, clock_convert(clock, merge->at));
+		last = MAX(last, clock_convert(clock, merge->at));
+	}
+	err = changes_gather(&merge->changes, replay, clock, first, last);
 	if (err)
 		return err;
-	if (recording && !merge->until)
-		return changes_gather(&merge->changes, replay, &clock, recording->first,
-				      recording->last);
-	return changes_gather(&merge->changes, replay, &clock, clock_convert(&clock, merge->since),
-			      clock_convert(&clock, merge->until));
+	if (!merge->recording)
+		return blank_recording(&merge->recording, &merge->changes);
+	return check_modules(merge->recording, &merge->changes);
+}
+
+static void find_longest(struct merge *merge, const struct clock *clock)
+{
+	struct stretch *best = &merge->longest_stretch;
+
+	*best = (struct stretch){ merge->changes.first, merge->changes.first };
+	vector_for_each(stretch, &merge->changes.stretches)
+		if (stretch->last > stretch->first &&
+		    stretch->last - stretch->first > best->last - best->first)
+			*best = *stretch;
+	merge->longest = clock_revert(clock, best->first + (best->last - best->first) / 2);
+}
+
+static int freeze(struct merge *merge, const struct clock *clock)
+{
+	if (merge->at)
+		return freeze_at(&merge->changes, clock_convert(clock, merge->at));
+	if (!decodes_after_pokes(merge->recording) || merge->changes.stretches.count == 1)
+		return 0;
+	find_longest(merge, clock);
+	return freeze_steady(&merge->changes);
+}
+
+static void forget_object(struct object *object)
+{
+	free(object->name);
+	*object = (struct object){ 0 };
+}
+
+/* perf names samples without objects too, so a cache that cannot be written fails nothing. */
+static int make_objects(struct merge *merge, const struct clock *clock)
+{
+	struct objects objects = { .cache = merge->cache, .clock = clock };
+	struct changes *changes = &merge->changes;
+	const char *boot_id = changes->identity.boot_id;
+	int wanted;
+
+	if (!merge->cache || merge->recording->is_merged || !objects_suit(merge->recording))
+		return 0;
+	wanted = objects_find_samples(changes, merge->recording);
+	if (wanted < 0 || (!wanted && !merge->at))
+		return wanted;
+	objects.at = merge->at ? clock_convert(clock, merge->at) : 0;
+	merge->cache_error =
+		replay_open(&objects.replay, merge->journal, *boot_id ? boot_id : NULL, OBJECTS_STATE) ?:
+			objects_write(&objects, changes, merge->recording);
+	replay_close(objects.replay);
+	if (!merge->cache_error) {
+		merge->objects = objects.count;
+		return 0;
+	}
+	changes->has_objects = false;
+	forget_object(&changes->kernel);
+	vector_for_each(life, &changes->lives)
+		forget_object(&life->object);
+	return 0;
 }
 
 int merge_plan(struct merge *merge, struct replay *replay, const struct timeline *timeline)
 {
+	const struct recording *recording = merge->recording;
+	struct clock clock;
 	int err;
 
 	/* The first merge had a journal that covered all of it, and so left nothing to add. */
-	if (merge->recording && merge->recording->is_merged)
-		return additions_init(&merge->additions, merge->recording);
-	err = gather(merge, replay, timeline);
-	if (!err && !merge->recording)
-		err = blank_recording(&merge->recording, &merge->changes);
-	else if (!err)
-		err = check_modules(merge->recording, &merge->changes);
+	if (recording && recording->is_merged && !merge->at)
+		return additions_init(&merge->additions, recording);
+	if (recording && recording->has_objects)
+		return fail(
+			ENOTSUP,
+			"an earlier merge gave %s files for its code, which cannot be replaced; "
+			"merge what perf wrote, or record with -N",
+			recording->name);
+	err = clock_init(&clock, timeline, recording) ?: gather(merge, replay, &clock);
 	if (err)
 		return err;
-
-	/* No one state of the code is right for all of the trace, and perf can be given only one.
-	 */
-	if (decodes_after_pokes(merge->recording) && merge->changes.stretches.count > 1) {
-		if (!merge->recording->is_timeless)
-			return MERGE_STRETCHES;
-		merge->is_withheld = true;
-		return additions_init(&merge->additions, merge->recording);
-	}
-	return additions_init(&merge->additions, merge->recording) ?:
-		       add_changes(&merge->additions, &merge->changes);
+	err = find_unnamed(&merge->changes, merge->recording) ?: freeze(merge, &clock);
+	if (err)
+		return err;
+	err = make_objects(merge, &clock) ?: additions_init(&merge->additions, merge->recording);
+	if (err)
+		return err;
+	return add_changes(&merge->additions, &merge->changes);
 }
 
 void merge_free(struct merge *merge)

@@ -16,26 +16,35 @@ struct merge {
 	/* If NULL, merge_plan() makes a blank one.  Either way merge_free() closes it. */
 	struct recording *recording;
 
-	/* The span to take from the journal, on its own clock; if 0, the recording's. */
-	u64 since, until;
+	/* On the journal's clock, or 0: the span to take, if not the recording's; and one instant.
+	 */
+	u64 since, until, at;
+
+	/* perf's build-id cache, or NULL to put nothing there; and the journal, to read it again.
+	 */
+	const char *cache, *journal;
 
 	struct changes changes;
 	struct additions additions;
-	bool is_withheld; /* code changed during a timeless trace, so there are no additions */
+	size_t objects;	 /* how many files perf was given */
+	int cache_error; /* why it was given none */
+	u64 longest;	 /* with FROZEN_STEADY: on the journal's clock, a time in longest_stretch */
+	struct stretch longest_stretch;
 };
+
+/* What the replay must follow, once the recording and the instant are set. */
+unsigned int merge_state(const struct merge *merge);
 
 /* Fails, naming the cause, unless the journal is of that boot and ran all that time. */
 int merge_check(const struct recording *recording, const struct identity *identity,
 		const struct timeline *timeline);
 
-/* When the recording ended if it is of that boot, since 1970; and whether the file's date agrees. */
+/* When the recording ended if it is of that boot, since 1970; and whether the file's date agrees.
+ */
 u64 merge_wall_time(const struct recording *recording, const struct timeline *timeline);
 bool merge_is_dated(const struct recording *recording, const struct timeline *timeline);
 
-/* Returned for a CoreSight recording during which code changed; see changes.stretches. */
-#define MERGE_STRETCHES 1
-
-/* @replay is a new one, opened with MERGE_STATE. */
+/* @replay is a new one, opened with merge_state(). */
 int merge_plan(struct merge *merge, struct replay *replay, const struct timeline *timeline);
 void merge_free(struct merge *merge);
 

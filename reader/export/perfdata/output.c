@@ -7,22 +7,21 @@
 #include "export/perfdata/output.h"
 #include "journal/io.h"
 
-/* Copies a range of the recording, with the trims that fall in it. */
+/* Copies a range of the recording, with the edits that fall in it. */
 static int copy_input(const struct additions *additions, u64 offset, u64 end, int fd)
 {
 	int in = fileno(additions->recording->file);
 
-	vector_for_each(trim, &additions->trims) {
-		u64 field = trim->offset + offsetof(struct mmap_record, len);
+	vector_for_each(edit, &additions->edits) {
 		int err;
 
-		if (field < offset || field >= end)
+		if (edit->offset < offset || edit->offset >= end)
 			continue;
-		err = copy_range(in, offset, field - offset, fd) ?:
-			      write_all(fd, &trim->len, sizeof(trim->len));
+		err = copy_range(in, offset, edit->offset - offset, fd) ?:
+			      write_all(fd, &edit->value, edit->size);
 		if (err)
 			return err;
-		offset = field + sizeof(trim->len);
+		offset = edit->offset + edit->size;
 	}
 	return copy_range(in, offset, end - offset, fd);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "export/perfdata/given.h"
+#include "export/perfdata/pin.h"
 #include "export/perfdata/plan.h"
 #include "export/perfdata/prelude.h"
 
@@ -24,8 +25,7 @@ static int claim(struct planner *planner, struct life *life, bool is_filled)
 	const struct region *map = regions_find(maps->regions, life->region.addr);
 	int err;
 
-	if (twin && twin->holds_bytes && map && map->kind == KIND_FOREIGN &&
-	    map->addr == twin->addr) {
+	if (keeps_twin(life) && map && map->kind == KIND_FOREIGN && map->addr == twin->addr) {
 		struct region foreign = *map;
 
 		regions_del(maps->regions, &foreign);
@@ -84,11 +84,7 @@ static int add_bytes(struct planner *planner, const struct change *change)
 
 	maps_poke(&planner->maps, change->addr + change->given, old, new + change->given,
 		  change->len - change->given);
-	if (old) {
-		memory_patch(planner->maps.memory, change->addr, new, change->len);
-		return 0;
-	}
-	return memory_write(planner->maps.memory, change->addr, new, change->len);
+	return apply_change(planner->changes, change);
 }
 
 static int add_change(struct planner *planner, const struct change *change)
@@ -135,12 +131,21 @@ static void delay_breakpoints(struct changes *changes)
 
 static int add_timed(struct planner *planner)
 {
+	const struct recording *recording = planner->maps.additions->recording;
+	int err = mark_given(planner->changes, recording);
+
+	if (err)
+		return err;
+	if (recording->aux_type == AUXTRACE_INTEL_PT)
+		delay_breakpoints(planner->changes);
+	err = add_prelude(&planner->maps, planner->changes);
+	if (err)
+		return err;
 	vector_for_each(life, &planner->changes->lives)
 		if (!life->born && life->twin && life->twin->time)
 			planner->waiting[life->twin - planner->ksymbols] = life;
 	vector_for_each(change, &planner->changes->list) {
-		int err = follow_until(planner, change->time) ?: add_change(planner, change);
-
+		err = follow_until(planner, change->time) ?: add_change(planner, change);
 		if (err)
 			return err;
 	}
@@ -161,12 +166,13 @@ int add_changes(struct additions *additions, struct changes *changes)
 
 	if (!planner.waiting)
 		return fail_memory();
-	err = regions_open(&planner.maps.regions) ?: mark_given(changes, recording);
+	err = regions_open(&planner.maps.regions);
 	if (err)
 		goto out;
-	if (recording->aux_type == AUXTRACE_INTEL_PT)
-		delay_breakpoints(changes);
-	err = add_prelude(&planner.maps, changes) ?: add_timed(&planner);
+	if (changes->frozen)
+		err = add_prelude(&planner.maps, changes) ?: add_pinned(&planner.maps, changes);
+	else
+		err = add_timed(&planner);
 	if (err)
 		goto out;
 	err = additions_finish(additions);

@@ -6,32 +6,21 @@
  * programs, which it knows by name.  So each range that will be needed gets a
  * placeholder with such a name, a poke forces the load, and the placeholders are
  * removed again, which leaves holes.
+ *
+ * With kcore loaded, perf also ignores every later MMAP, and so would ignore
+ * objects.  It declines kcore if it has a module that the kernel does not list.
  */
 #include <stdlib.h>
 
 #include "export/perfdata/prelude.h"
-#include "model/blank.h"
+#include "export/perfdata/ranges.h"
 
 #define PLACEHOLDER "bpf_prog_textpoke_placeholder"
 
+#define UNLISTED_ADDR (UINT64_MAX - 2 * MEMORY_PAGE + 1)
+
 /* Room for all that the function tracer changes saves sorting them over and over. */
 #define SITES_USUAL (1U << 18)
-
-/* Unnamed code is found in steps of this size, and is never as large as a module. */
-#define STEP	    64
-#define UNNAMED_MAX (256U << 10)
-
-/* In these sets, regions are mere ranges, and overlap freely. */
-static int add_range(struct regions *set, u64 addr, u64 end)
-{
-	return regions_add(set, &(struct region){ .addr = addr, .size = end - addr });
-}
-
-/* The first address in the set that is @addr or later, or UINT64_MAX. */
-static u64 next_in(const struct regions *set, u64 addr)
-{
-	return regions_find(set, addr) ? addr : regions_next_hole(set, &addr);
-}
 
 static const struct kernel_map *mmap_of(const struct recording *recording, const struct life *life)
 {
@@ -77,110 +66,24 @@ static int find_needed(struct changes *changes, const struct recording *recordin
 	return err;
 }
 
-static bool is_unused(const struct memory *memory, u64 addr, u64 end)
-{
-	u8 bytes[STEP];
-
-	return is_blank(bytes, memory_read(memory, addr, bytes, MIN(STEP, end - addr)));
-}
-
-struct search {
-	struct changes *changes;
-	struct regions *named; /* at the start */
-	struct regions *edges; /* where a later region starts or ends */
-	const char *pool;
-};
-
-/* In pieces, so that what comes later displaces no more than it covers. */
-static int add_unnamed(struct search *search, u64 addr, u64 end)
-{
-	int err = 0;
-
-	for (u64 next; !err && addr < end; addr = next) {
-		next = MIN(next_in(search->edges, addr + 1), end);
-		err = lives_add(
-			search->changes,
-			&(struct region){ addr, next - addr, KIND_UNNAMED, 0, search->pool }, 0);
-	}
-	return err;
-}
-
-static int search_range(struct search *search, u64 addr, u64 end)
-{
-	int err = 0;
-
-	while (!err && addr < end) {
-		u64 start = addr;
-		bool unused;
-
-		do {
-			unused = is_unused(search->changes->code, addr, end);
-			addr += MIN(STEP, end - addr);
-		} while (!unused && addr < end);
-		if ((!unused || addr - start > STEP) && addr - start <= UNNAMED_MAX)
-			err = add_unnamed(search, start, addr);
-	}
-	return err;
-}
-
-static int search_pool(struct search *search, struct region pool)
-{
-	u64 end = pool.addr + pool.size;
-
-	if (!memory_page(search->changes->code, pool.addr - pool.addr % MEMORY_PAGE))
-		return 0;
-	search->pool = pool.name;
-	for (u64 addr = pool.addr, next; addr < end; addr = next) {
-		int err;
-
-		next = regions_next_hole(search->named, &addr);
-		err = search_range(search, addr, MIN(next, end));
-		if (err)
-			return err;
-	}
-	return add_range(search->named, pool.addr, end);
-}
-
-/* Filters and slots older than the journal may be known only as bytes in a pool. */
-static int find_unnamed(struct changes *changes, const struct recording *recording)
-{
-	struct search search = { .changes = changes };
-	int err = regions_open(&search.named) ?: regions_open(&search.edges);
-
-	vector_for_each(life, &changes->lives) {
-		if (!err && life->born)
-			err = add_range(search.edges, life->region.addr, life->region.addr + 1) ?:
-				      add_range(search.edges, life_end(life), life_end(life) + 1);
-		else if (!err && life->region.kind != REGION_POOL)
-			err = add_range(search.named, life->region.addr, life_end(life));
-	}
-	vector_for_each(ksymbol, &recording->ksymbols)
-		if (!err && !ksymbol->time && ksymbol->is_program)
-			err = add_range(search.named, ksymbol->addr, ksymbol->end);
-	/* Pools nest too, and the inner has the better name. */
-	for (size_t i = changes->lives.count; !err && i--;)
-		if (!changes->lives.items[i].born &&
-		    changes->lives.items[i].region.kind == REGION_POOL)
-			err = search_pool(&search, changes->lives.items[i].region);
-	regions_close(search.named);
-	regions_close(search.edges);
-	return err;
-}
-
 /*
  * Since Linux 6.4 a module's text lies apart from its data, but perf maps their
  * sum from the start of the text, over whatever follows.
  */
-static int fit_module(struct maps *maps, const struct kernel_map *module,
-		      const struct regions *needed)
+static int fit_module(struct maps *maps, const struct changes *changes,
+		      const struct kernel_map *module, const struct regions *needed)
 {
 	u64 next = next_in(needed, module->addr);
-	struct trim trim = { module->offset, next - module->addr };
 
+	/* kcore would have replaced the maps; without it, they must not overlap each other. */
+	vector_for_each(other, &maps->additions->recording->modules)
+		if (changes->has_objects && other->addr > module->addr)
+			next = MIN(next, other->addr);
 	if (next >= module->end)
 		return 0;
-	if (trim.len && trim.offset)
-		return vector_push(&maps->additions->trims, trim);
+	if (next > module->addr && module->offset)
+		return add_edit(maps->additions, module->offset + offsetof(struct mmap_record, len),
+				sizeof(u64), next - module->addr);
 	add_ksymbol(maps->additions, module->addr, module->end - module->addr, "replaced",
 		    PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
 	return 0;
@@ -188,8 +91,7 @@ static int fit_module(struct maps *maps, const struct kernel_map *module,
 
 static bool is_kept(const struct life *life)
 {
-	return !life->born && life->twin && !life->twin->time && life->twin->is_program &&
-	       life->twin->holds_bytes;
+	return !life->born && keeps_twin(life) && !life->twin->time && life->twin->is_program;
 }
 
 /* Leaves perf no map in the needed ranges, but for the programs whose code it has. */
@@ -199,7 +101,7 @@ static int clear_needed(struct maps *maps, struct changes *changes, const struct
 	int err = 0;
 
 	vector_for_each(module, &recording->modules) {
-		err = fit_module(maps, module, needed);
+		err = fit_module(maps, changes, module, needed);
 		if (err)
 			return err;
 	}
@@ -245,24 +147,64 @@ static void force_load(struct maps *maps, u64 stext)
 	add_poke(maps->additions, stext, &byte, &byte, memory_read(maps->memory, stext, &byte, 1));
 }
 
+static void load_with_holes(struct maps *maps, u64 stext, const struct regions *needed)
+{
+	add_placeholders(maps, needed, 0);
+	force_load(maps, stext);
+	add_placeholders(maps, needed, PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
+}
+
+/* A build id that comes before perf has read a file makes it read ours from the cache instead. */
+static int load_with_objects(struct maps *maps, const struct changes *changes)
+{
+	struct additions *additions = maps->additions;
+
+	add_mmap(additions, UNLISTED_ADDR, MEMORY_PAGE,
+		 &(struct object){ .name = UNLISTED_MODULE });
+	if (changes->kernel.name) {
+		/* perf would try to uncompress ours, if the name said so. */
+		vector_for_each(offset, &additions->recording->suffixes)
+			if (add_edit(additions, *offset, 1, '\0'))
+				return fail_memory();
+		add_build_id(additions, &changes->kernel);
+	}
+	vector_for_each(life, &changes->lives)
+		if (life->object.replaces)
+			add_build_id(additions, &life->object);
+	force_load(maps, changes->identity.stext);
+	add_ksymbol(additions, UNLISTED_ADDR, MEMORY_PAGE, UNLISTED_MODULE,
+		    PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
+	return 0;
+}
+
 /* A copy made with --kcore is from before the kernel's own events begin to matter. */
 static int restore_sites(struct maps *maps, struct changes *changes)
 {
-	bool has_kcore = maps->additions->recording->has_kcore;
+	const struct recording *recording = maps->additions->recording;
 	int err = vector_reserve(&changes->sites, MIN(changes->list.count, SITES_USUAL));
 
 	vector_for_each(change, &changes->list)
-		if (!err && change->type == CHANGE_POKE && !(has_kcore && change->given))
-			err = sites_add(changes,
-					&(struct stale_site){ change->addr, 0, change->len, true });
+		if (!err && change->type == CHANGE_POKE && !(recording->has_kcore && change->given))
+			err = sites_add(changes, &(struct stale_site){ .addr = change->addr,
+								       .len = change->len,
+								       .is_needed = true });
 	sites_fold(changes);
 	vector_for_each(site, &changes->sites) {
 		const struct region *map = regions_find(maps->regions, site->addr);
 
-		if ((site->is_needed || site->sum) && map && map->kind == REGION_KERNEL)
+		if ((site->is_needed || site->sum) && !site->is_unsteady && map &&
+		    map->kind == REGION_KERNEL)
 			maps_fill(maps, site->addr, site->addr + site->len, false);
 	}
 	return err;
+}
+
+/* Else perf would decode by the kernel as it is that day, or by the vendor's unpatched files. */
+static void restore_all(struct maps *maps, const struct changes *changes)
+{
+	vector_for_each(life, &changes->lives)
+		if (life->is_native)
+			maps_fill(maps, life->region.addr, life_end(life), true);
 }
 
 static int create_maps(struct maps *maps, struct changes *changes)
@@ -290,17 +232,22 @@ int add_prelude(struct maps *maps, struct changes *changes)
 
 	if (err)
 		return err;
-	err = find_unnamed(changes, recording) ?: find_needed(changes, recording, needed);
+	err = find_needed(changes, recording, needed) ?: clear_needed(maps, changes, needed);
 	if (err)
 		goto out;
-	err = clear_needed(maps, changes, needed);
+	if (changes->has_objects)
+		err = load_with_objects(maps, changes);
+	else
+		load_with_holes(maps, changes->identity.stext, needed);
 	if (err)
 		goto out;
 
-	add_placeholders(maps, needed, 0);
-	force_load(maps, changes->identity.stext);
-	add_placeholders(maps, needed, PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
-	err = restore_sites(maps, changes) ?: create_maps(maps, changes);
+	if (lacks_code(recording))
+		restore_all(maps, changes);
+	err = restore_sites(maps, changes);
+	/* For one instant, the maps come after all that an earlier merge has made. */
+	if (!err && changes->frozen != FROZEN_AT)
+		err = create_maps(maps, changes);
 out:
 	regions_close(needed);
 	return err;

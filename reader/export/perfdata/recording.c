@@ -130,7 +130,7 @@ static int read_feature(struct recording *recording, unsigned int feature, u64 e
 		return 0;
 	err = recording_read(recording, *section, &data);
 	if (!err)
-		err = survey_feature(recording, feature, data, section->size);
+		err = survey_feature(recording, feature, data, *section);
 	free(data);
 	return err;
 }
@@ -150,37 +150,53 @@ static int read_features(struct recording *recording)
 }
 
 /* With --threads, each thread writes bare records to a file of its own. */
-static int survey_thread(struct recording *recording, const char *entry)
+static int walk_thread(const struct recording *recording, const char *entry, struct walk walk)
 {
 	char name[PATH_MAX + NAME_MAX + 1];
 	struct stat st;
-	int fd, err = 0;
+	int err = 0;
 
 	snprintf(name, sizeof(name), "%s/%s", recording->name, entry);
-	fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd < 0)
+	walk.name = name;
+	walk.fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (walk.fd < 0)
 		return fail_errno("cannot open %s", name);
-	if (!fstat(fd, &st) && S_ISREG(st.st_mode))
-		err = survey_records(recording, fd, name, (struct section){ 0, st.st_size });
-	close(fd);
+	if (!fstat(walk.fd, &st) && S_ISREG(st.st_mode)) {
+		walk.range = (struct section){ 0, st.st_size };
+		err = walk_records(&walk);
+	}
+	close(walk.fd);
 	return err;
 }
 
-static int survey_directory(struct recording *recording)
+int recording_walk(const struct recording *recording, struct walk *walk)
 {
-	DIR *dir = opendir(recording->name);
 	const struct dirent *entry;
-	int err = 0;
+	DIR *dir;
+	int err;
 
+	walk->fd = fileno(recording->file);
+	walk->name = recording->name;
+	walk->range = recording->header.data;
+	err = walk_records(walk);
+	if (err || !recording->is_directory)
+		return err;
+	dir = opendir(recording->name);
 	if (!dir)
 		return fail_errno("cannot open %s", recording->name);
-	while (!err && (entry = readdir(dir))) {
-		recording->has_kcore |= !strcmp(entry->d_name, "kcore_dir");
+	while (!err && (entry = readdir(dir)))
 		if (!strncmp(entry->d_name, "data.", 5))
-			err = survey_thread(recording, entry->d_name);
-	}
+			err = walk_thread(recording, entry->d_name, *walk);
 	closedir(dir);
 	return err;
+}
+
+static bool has_kcore(const struct recording *recording)
+{
+	char path[PATH_MAX + sizeof("/kcore_dir")];
+
+	snprintf(path, sizeof(path), "%s/kcore_dir", recording->name);
+	return recording->is_directory && !access(path, F_OK);
 }
 
 static int survey(struct recording *recording)
@@ -196,9 +212,7 @@ static int survey(struct recording *recording)
 	if (!err && !recording->is_pipe)
 		err = read_attrs(recording) ?: read_features(recording);
 	if (!err)
-		err = survey_records(recording, fd, recording->name, recording->header.data);
-	if (!err && recording->is_directory)
-		err = survey_directory(recording);
+		err = survey_records(recording);
 	if (err)
 		return err;
 	if (!recording->layout.events.count)
@@ -208,7 +222,7 @@ static int survey(struct recording *recording)
 			ENOTSUP,
 			"%s has no timestamps, so changes cannot be placed in it; record with -T",
 			recording->name);
-	survey_finish(recording);
+	recording->has_kcore = has_kcore(recording);
 	return 0;
 }
 
@@ -283,7 +297,10 @@ void recording_close(struct recording *recording)
 	fclose(recording->file);
 	free(recording->layout.events.items);
 	free(recording->layout.ids.items);
+	vector_for_each(module, &recording->modules)
+		free(module->name);
 	free(recording->modules.items);
+	free(recording->suffixes.items);
 	free(recording->rounds.items);
 	free(recording->ksymbols.items);
 	free(recording->given.items);

@@ -22,6 +22,13 @@ static bool begins(struct name name, const char *prefix)
 	return name.len >= strlen(prefix) && !memcmp(name.text, prefix, strlen(prefix));
 }
 
+static bool ends(struct name name, const char *suffix)
+{
+	size_t len = strlen(suffix);
+
+	return name.len >= len && !memcmp(name.text + name.len - len, suffix, len);
+}
+
 /* These reach messages, so only printable ASCII is kept as it is. */
 static void take_string(char *to, size_t room, const u8 *data, size_t size)
 {
@@ -37,31 +44,51 @@ static void take_build_id(struct origin *origin, const u8 *id, size_t size)
 	hex_format(origin->build_id, sizeof(origin->build_id), id, size);
 }
 
-static void see_build_id(struct recording *recording, const struct record *record)
+/* Takes the suffix off the name of a compressed module, and notes it if @offset, the name's, is
+ * known. */
+static int see_suffix(struct recording *recording, struct name *name, u64 offset)
 {
-	const struct build_id_record *entry = (const void *)record;
-	struct name name;
-
-	if (record->size < sizeof(*entry) ||
-	    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
-		return;
-	name = name_at(record, sizeof(*entry));
-	if (begins(name, KERNEL_MAP_NAME) || memmem(name.text, name.len, "/vmlinux", 8))
-		take_build_id(&recording->origin, entry->id,
-			      record->misc & MISC_BUILD_ID_SIZE ? entry->size : sizeof(entry->id));
+	if (!ends(*name, ".ko.xz") && !ends(*name, ".ko.gz"))
+		return 0;
+	name->len -= strlen(".xz");
+	return offset ? vector_push(&recording->suffixes, offset + name->len) : 0;
 }
 
-static void see_build_ids(struct recording *recording, const u8 *data, size_t size)
+static int see_build_id(struct recording *recording, const struct record *record, u64 offset)
 {
-	while (size >= sizeof(struct record)) {
-		const struct record *record = (const void *)data;
+	const struct build_id_record *entry = (const void *)record;
+	struct origin *origin = &recording->origin;
+	struct name name;
 
-		if (record->size < sizeof(*record) || record->size > size)
-			return;
-		see_build_id(recording, record);
-		data += record->size;
-		size -= record->size;
+	/* Those that a merge adds are of its own files. */
+	if (record->size < sizeof(*entry) || recording->has_objects ||
+	    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
+		return 0;
+	name = name_at(record, sizeof(*entry));
+	if (!begins(name, KERNEL_MAP_NAME) && !memmem(name.text, name.len, "/vmlinux", 8))
+		return see_suffix(recording, &name, offset ? offset + sizeof(*entry) : 0);
+	take_build_id(origin, entry->id,
+		      record->misc & MISC_BUILD_ID_SIZE ? MIN(entry->size, BUILD_ID_SIZE) :
+							  BUILD_ID_SIZE);
+	if (begins(name, "/"))
+		snprintf(origin->vmlinux, sizeof(origin->vmlinux), "%.*s", (int)name.len,
+			 name.text);
+	return 0;
+}
+
+static int see_build_ids(struct recording *recording, const u8 *data, struct section where)
+{
+	int err = 0;
+
+	for (u64 at = 0; !err && at + sizeof(struct record) <= where.size;) {
+		const struct record *record = (const void *)(data + at);
+
+		if (record->size < sizeof(*record) || record->size > where.size - at)
+			break;
+		err = see_build_id(recording, record, where.offset ? where.offset + at : 0);
+		at += record->size;
 	}
+	return err;
 }
 
 /* A count, then for each program two lengths, a mask, struct bpf_prog_info and its arrays. */
@@ -82,16 +109,17 @@ static int see_programs(struct recording *recording, const u8 *data, size_t size
 	return err;
 }
 
-int survey_feature(struct recording *recording, u64 feature, const u8 *data, size_t size)
+int survey_feature(struct recording *recording, u64 feature, const u8 *data, struct section where)
 {
 	struct origin *origin = &recording->origin;
+	size_t size = where.size;
 
 	if (feature == FEATURE_HOSTNAME)
 		take_string(origin->hostname, sizeof(origin->hostname), data, size);
 	else if (feature == FEATURE_OSRELEASE)
 		take_string(origin->release, sizeof(origin->release), data, size);
 	else if (feature == FEATURE_BUILD_ID)
-		see_build_ids(recording, data, size);
+		return see_build_ids(recording, data, where);
 	else if (feature == FEATURE_BPF_PROG_INFO)
 		return see_programs(recording, data, size);
 	return 0;
@@ -116,8 +144,25 @@ static bool in_main_file(const struct recording *recording, const struct walk *w
 
 static void extend_preamble(struct recording *recording, const struct walk *walk)
 {
-	if (in_main_file(recording, walk))
+	if (in_main_file(recording, walk) && !recording->is_merged)
 		recording->preamble = walk->at.offset + walk->at.size;
+}
+
+static int see_module(struct recording *recording, struct kernel_map map, struct name name,
+		      size_t name_offset)
+{
+	int err;
+
+	if (!map.addr || !(begins(name, "/") || begins(name, "[")))
+		return 0;
+	err = see_suffix(recording, &name, map.offset ? map.offset + name_offset : 0);
+	if (err)
+		return err;
+	map.name = strndup(name.text, name.len);
+	if (map.name && !vector_push(&recording->modules, map))
+		return 0;
+	free(map.name);
+	return fail_memory();
 }
 
 static int see_mmap(struct recording *recording, const struct walk *walk,
@@ -125,23 +170,27 @@ static int see_mmap(struct recording *recording, const struct walk *walk,
 {
 	const struct mmap2_tail *tail = (const void *)(mmap + 1);
 	bool has_tail = mmap->header.type == PERF_RECORD_MMAP2;
-	struct name name = name_at(mmap, sizeof(*mmap) + (has_tail ? sizeof(*tail) : 0));
-	struct kernel_map map = { mmap->addr, mmap->addr + MIN(mmap->len, ~mmap->addr), 0 };
+	size_t name_offset = sizeof(*mmap) + (has_tail ? sizeof(*tail) : 0);
+	struct name name = name_at(mmap, name_offset);
+	struct kernel_map map = { .addr = mmap->addr,
+				  .end = mmap->addr + MIN(mmap->len, ~mmap->addr) };
 
 	if ((mmap->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
+		return 0;
+	recording->has_objects |= begins(name, UNLISTED_MODULE);
+	if (recording->has_objects)
 		return 0;
 	extend_preamble(recording, walk);
 	if (in_main_file(recording, walk) && !walk->unpacked)
 		map.offset = walk->at.offset;
 	if (!begins(name, KERNEL_MAP_NAME))
-		return map.addr && (begins(name, "/") || begins(name, "[")) ?
-			       vector_push(&recording->modules, map) :
-			       0;
+		return see_module(recording, map, name, name_offset);
 
 	recording->kernel = map;
 	recording->origin.text = mmap->pgoff;
 	if (has_tail && (mmap->header.misc & MISC_MMAP_BUILD_ID))
-		take_build_id(&recording->origin, tail->build_id, tail->build_id_size);
+		take_build_id(&recording->origin, tail->build_id,
+			      MIN(tail->build_id_size, BUILD_ID_SIZE));
 	return 0;
 }
 
@@ -191,10 +240,7 @@ static int see_poke(struct recording *recording, const struct poke_record *recor
 				   record->new_len };
 	int err;
 
-	/* Neither the kernel nor perf makes one without a time; every merge does. */
-	recording->is_merged |= !time;
-	if (!time || !poke.len ||
-	    sizeof(*record) + record->old_len + poke.len > record->header.size)
+	if (!poke.len || sizeof(*record) + record->old_len + poke.len > record->header.size)
 		return 0;
 	if (!record->old_len && recording->ksymbols.count) {
 		struct ksymbol *last = &recording->ksymbols.items[recording->ksymbols.count - 1];
@@ -266,6 +312,16 @@ static const u16 least_size[] = {
 	[RECORD_FEATURE] = sizeof(struct record) + sizeof(u64),
 };
 
+/* Neither the kernel nor perf makes these without a time; every merge does. */
+static bool is_of_prelude(const struct record *record)
+{
+	const struct ksymbol_record *ksymbol = (const void *)record;
+
+	return record->type == PERF_RECORD_TEXT_POKE ||
+	       (record->type == PERF_RECORD_KSYMBOL &&
+		ksymbol->type == PERF_RECORD_KSYMBOL_TYPE_OOL);
+}
+
 static int see_other(struct recording *recording, const struct walk *walk,
 		     const struct record *record, u64 time)
 {
@@ -273,6 +329,10 @@ static int see_other(struct recording *recording, const struct walk *walk,
 
 	if (record->type < ARRAY_SIZE(least_size) && record->size < least_size[record->type])
 		return fail_damaged(walk->name, "a short record", walk->at.offset);
+	if (!time && is_of_prelude(record)) {
+		recording->is_merged = true;
+		time = TIME_MERGED;
+	}
 	if (!time && (record->type == PERF_RECORD_KSYMBOL || record->type == PERF_RECORD_BPF_EVENT))
 		extend_preamble(recording, walk);
 
@@ -297,17 +357,16 @@ static int see_other(struct recording *recording, const struct walk *walk,
 		extend_preamble(recording, walk);
 		return see_attr(recording, walk, record);
 	case RECORD_BUILD_ID:
-		see_build_id(recording, record);
-		break;
+		return see_build_id(recording, record, 0);
 	case RECORD_FINISHED_ROUND:
 		return see_round(recording, walk);
 	case RECORD_AUXTRACE_INFO:
 		see_aux_info(recording, record);
 		break;
 	case RECORD_FEATURE:
-		return survey_feature(recording, load64(record + 1),
-				      (const u8 *)any + least_size[RECORD_FEATURE],
-				      record->size - least_size[RECORD_FEATURE]);
+		return survey_feature(
+			recording, load64(record + 1), (const u8 *)any + least_size[RECORD_FEATURE],
+			(struct section){ 0, record->size - least_size[RECORD_FEATURE] });
 	}
 	return 0;
 }
@@ -316,20 +375,17 @@ static int see_record(const struct walk *walk, const struct record *record)
 {
 	struct recording *recording = walk->context;
 	u64 time = record->type < RECORD_ATTR ? layout_time(&recording->layout, record) : 0;
+	u64 ip;
 
 	if (time && (!recording->first || time < recording->first))
 		recording->first = time;
 	recording->last = MAX(recording->last, time);
-	return record->type == PERF_RECORD_SAMPLE ? 0 : see_other(recording, walk, record, time);
-}
-
-int survey_records(struct recording *recording, int fd, const char *name, struct section range)
-{
-	struct walk walk = {
-		.fd = fd, .name = name, .range = range, .visit = see_record, .context = recording
-	};
-
-	return walk_records(&walk);
+	if (record->type != PERF_RECORD_SAMPLE)
+		return see_other(recording, walk, record, time);
+	ip = layout_kernel_ip(&recording->layout, record);
+	if (ip && (ip < recording->kernel.addr || ip >= recording->kernel.end))
+		recording->has_outliers = true;
+	return 0;
 }
 
 static int compare_ksymbols(const void *left, const void *right)
@@ -339,8 +395,20 @@ static int compare_ksymbols(const void *left, const void *right)
 	return COMPARE(a->time, b->time) ?: COMPARE(a->order, b->order);
 }
 
-void survey_finish(struct recording *recording)
+static int compare_pokes(const void *left, const void *right)
 {
+	const struct given_poke *a = left, *b = right;
+
+	return COMPARE(a->time, b->time) ?: COMPARE(a->bytes, b->bytes);
+}
+
+int survey_records(struct recording *recording)
+{
+	int err = recording_walk(recording,
+				 &(struct walk){ .visit = see_record, .context = recording });
+
 	recording->preamble = MAX(recording->preamble, recording->header.data.offset);
 	vector_sort(&recording->ksymbols, compare_ksymbols);
+	vector_sort(&recording->given, compare_pokes);
+	return err;
 }

@@ -5,11 +5,10 @@
 
 #include "export/perfdata/recording.h"
 
-/* Learn from a feature's data, and from the records in one of the recording's files. */
-int survey_feature(struct recording *recording, u64 feature, const u8 *data, size_t size);
-int survey_records(struct recording *recording, int fd, const char *name, struct section range);
+/* Learns from a feature's @data, which lies at @where in the file, or is at offset 0 if unknown. */
+int survey_feature(struct recording *recording, u64 feature, const u8 *data, struct section where);
 
-/* After the last of those. */
-void survey_finish(struct recording *recording);
+/* After the features. */
+int survey_records(struct recording *recording);
 
 #endif
