@@ -10,66 +10,53 @@
 #include "print/date.h"
 #include "target/device.h"
 
-static int wait_for_seq(struct journal *journal, u64 seq)
-{
-	struct source *source = journal_source(journal);
-	int result = journal_seek(journal, UINT64_MAX), waited_ms = 0;
-	struct event event;
+/* How long a recorder may make no headway. */
+#define PATIENCE_MS 60000
 
-	journal_set_needs(journal, &(struct journal_needs){ .until = UINT64_MAX });
-	while (!result) {
-		while ((result = source->next(source, &event)) > 0)
-			if (event.seq >= seq)
-				return 0;
-		if (!result)
-			result = journal_nap(&waited_ms);
-	}
-	return result;
+/* A recording on another clock needs the drift since the recorder last wrote. */
+static int add_clocks_of_now(struct timeline *timeline)
+{
+	struct textpoke_clocks now;
+	int device = device_open(), err;
+
+	if (device < 0)
+		return device;
+	err = device_clocks(device, &now);
+	close(device);
+	return err ?: vector_push(&timeline->clocks, now);
 }
 
 /* An idle recorder writes nothing: once it has all that the kernel sent, it covers up to now. */
 static int catch_up(struct merge_source *source, const char *boot)
 {
-	struct textpoke_barrier barrier;
-	struct textpoke_clocks now;
-	struct journal *journal;
-	int device = device_open(), err;
+	struct present present;
+	int err = present_find(source->path, boot, PATIENCE_MS, &present);
 
-	if (device < 0)
-		return device;
-	err = device_clocks(device, &now) ?: device_barrier(device, &barrier);
-	close(device);
 	if (err)
 		return err;
-	err = journal_open(&journal, source->path, boot);
-	if (err)
-		return err;
-	err = wait_for_seq(journal, barrier.settled);
-	journal_close(journal);
-	if (err)
-		return err;
-
 	timeline_free(&source->timeline);
 	err = timeline_read(&source->timeline, source->path, boot);
 	if (err)
 		return err;
-	source->timeline.last = MAX(source->timeline.last, now.perf);
-	return vector_push(&source->timeline.clocks, now);
+	source->timeline.last = MAX(source->timeline.last, present.known);
+	return present.why ?: add_clocks_of_now(&source->timeline);
 }
 
 static int try_boot(struct merge_source *source, const struct merge *merge, const char *path,
 		    const char *boot)
 {
 	const struct recording *recording = merge->recording;
-	int err = merge_source_open(source, merge, path, boot);
+	int err = merge_source_open(source, merge, path, boot), why;
 
 	if (err)
 		return err;
 	err = merge_check(recording, replay_identity(source->replay), &source->timeline);
 	if (error_code(err) != ERANGE || !journal_is_growing(replay_journal(source->replay)))
 		return err;
-	return catch_up(source, boot) ?:
-		       merge_check(recording, replay_identity(source->replay), &source->timeline);
+	/* The recorder may be stuck, and yet have got far enough. */
+	why = catch_up(source, boot);
+	err = merge_check(recording, replay_identity(source->replay), &source->timeline);
+	return err ? why ?: err : 0;
 }
 
 /* Without KASLR every boot has the same addresses, and any that lasted long enough fits. */

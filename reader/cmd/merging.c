@@ -48,13 +48,15 @@ static void put_quoted(const char *word)
 	fputc('\'', stderr);
 }
 
-static void report_steady(const struct merge *merge, const char *name)
+/* --at works on the output too, which is all that is left of an input from a pipe. */
+static void report_steady(const struct merge *merge, const char *output)
 {
+	const char *input = merge->recording->name;
 	const struct changes *changes = &merge->changes;
 	const struct stretch *longest = &merge->longest_stretch;
 
-	note("code changed while %s was recorded, and perf decodes %s by one state of the code",
-	     name, merge->recording->is_timeless ? "Intel PT that has no timestamps" : "CoreSight");
+	note("code changed during the recording, and perf decodes %s by one state of the code",
+	     merge->recording->is_timeless ? "Intel PT that has no timestamps" : "CoreSight");
 	note("so only the code that did not change was added, and the rest is as perf had it");
 	note("for all the code of one instant, use --at; nothing changed from %s to %s:",
 	     as_seconds(longest->first), as_seconds(longest->last));
@@ -62,7 +64,7 @@ static void report_steady(const struct merge *merge, const char *name)
 	put_quoted(merge->journal);
 	fprintf(stderr, " --boot %s --at %s -i ", changes->identity.boot_id,
 		as_seconds(merge->longest));
-	put_quoted(name);
+	put_quoted(access(input, F_OK) ? output : input);
 	fputs(" -o instant.data\n", stderr);
 }
 

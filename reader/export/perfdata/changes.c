@@ -249,8 +249,8 @@ static int add_losses(struct gatherer *gatherer, u64 time)
 
 		if (since > time)
 			break;
-		if (gap->until != UINT64_MAX &&
-		    clock_convert(gatherer->clock, gap->until) < changes->first)
+		if (gap_end(gap) != UINT64_MAX &&
+		    clock_convert(gatherer->clock, gap_end(gap)) < changes->first)
 			continue;
 		gatherer->time = MAX(gatherer->time, MAX(since, changes->first));
 		err = add_actor(changes, &(struct event){ 0 });

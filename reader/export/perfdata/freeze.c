@@ -20,13 +20,23 @@ static int add_site(struct changes *changes, const struct change *change, bool i
 							.is_unsteady = is_unsteady });
 }
 
-/* Short of one instant, what was there at the start stays, as it does in perf's own copy. */
-static void drop_the_rest(struct changes *changes, enum frozen how)
+/*
+ * perf keeps its own map of a module.  It loses its copy of the code at the start
+ * where the recording has a KSYMBOL, so that is in @announced, and stays too.
+ */
+static bool is_left(const struct life *life, const struct regions *announced)
+{
+	return !life->born && (life->region.kind == REGION_KERNEL || is_module(&life->region) ||
+			       first_in(announced, life->region.addr, life_end(life)));
+}
+
+/* @announced is NULL for one instant, which has nothing but what is pinned. */
+static void drop_the_rest(struct changes *changes, const struct regions *announced)
 {
 	size_t kept = 0;
 
 	vector_for_each(life, &changes->lives) {
-		if (!life->is_pinned && (life->born || how == FROZEN_AT)) {
+		if (!life->is_pinned && !(announced && is_left(life, announced))) {
 			life_free(life);
 			continue;
 		}
@@ -38,10 +48,10 @@ static void drop_the_rest(struct changes *changes, enum frozen how)
 
 	kept = 0;
 	vector_for_each(change, &changes->list)
-		if (how == FROZEN_STEADY && change->type == CHANGE_LOSS)
+		if (announced && change->type == CHANGE_LOSS)
 			changes->list.items[kept++] = *change;
 	changes->list.count = kept;
-	changes->frozen = how;
+	changes->frozen = announced ? FROZEN_STEADY : FROZEN_AT;
 }
 
 /* Unnamed code has no death: it goes when other code takes its place. */
@@ -84,7 +94,7 @@ int freeze_at(struct changes *changes, u64 time)
 			err = apply_change(changes, change);
 	}
 	regions_close(holders);
-	drop_the_rest(changes, FROZEN_AT);
+	drop_the_rest(changes, NULL);
 	return err;
 }
 
@@ -154,11 +164,14 @@ static int take_change(struct changes *changes, const struct regions *holders,
 	return err;
 }
 
-int freeze_steady(struct changes *changes)
+int freeze_steady(struct changes *changes, const struct recording *recording)
 {
-	struct regions *holders = NULL, *shared = NULL;
-	int err = regions_open(&holders) ?: regions_open(&shared);
+	struct regions *holders = NULL, *shared = NULL, *announced = NULL;
+	int err = regions_open(&holders) ?: regions_open(&shared) ?: regions_open(&announced);
 
+	vector_for_each(ksymbol, &recording->ksymbols)
+		if (!err)
+			err = add_range(announced, ksymbol->addr, ksymbol->end);
 	vector_for_each(life, &changes->lives)
 		if (!err && !life->born)
 			err = take_place(changes, holders, shared, life);
@@ -168,8 +181,10 @@ int freeze_steady(struct changes *changes)
 	vector_for_each(change, &changes->list)
 		if (!err && has_bytes(change))
 			err = take_change(changes, holders, change);
+	if (!err)
+		drop_the_rest(changes, announced);
 	regions_close(holders);
 	regions_close(shared);
-	drop_the_rest(changes, FROZEN_STEADY);
+	regions_close(announced);
 	return err;
 }

@@ -18,6 +18,6 @@ int freeze_at(struct changes *changes, u64 time);
  * that had its addresses to itself though it may have come or gone.  The rest
  * stays as perf has it.
  */
-int freeze_steady(struct changes *changes);
+int freeze_steady(struct changes *changes, const struct recording *recording);
 
 #endif

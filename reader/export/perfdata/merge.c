@@ -148,7 +148,7 @@ static int freeze(struct merge *merge, const struct clock *clock)
 	if (!decodes_after_pokes(merge->recording) || merge->changes.stretches.count == 1)
 		return 0;
 	find_longest(merge, clock);
-	return freeze_steady(&merge->changes);
+	return freeze_steady(&merge->changes, merge->recording);
 }
 
 static void forget_object(struct object *object)
