@@ -85,29 +85,39 @@ static s64 last_date(const struct times *times)
 	return (s64)timeline_to_realtime(times->timeline, times->timeline->last);
 }
 
+/* Within the boot that is open it goes by a clock that nobody can set, and before that by date. */
+static struct when count_back(const struct query *query, s64 present, s64 offset)
+{
+	const struct times *times = &query->times;
+	s64 last = (s64)times->timeline->last, uptime = (s64)clock_now(CLOCK_BOOTTIME);
+
+	if (!times->live && offset >= -last)
+		return (struct when){ WHEN_PERF, last + offset, 0 };
+	if (times->live && offset >= -uptime && timeline_clocks(times->timeline, 0)->boottime &&
+	    is_running_boot(replay_identity(query->replay)))
+		return (struct when){ WHEN_PERF,
+				      (s64)timeline_from_boottime(times->timeline, uptime + offset),
+				      0 };
+	return (struct when){ WHEN_WALL, present + MAX(offset, -present), 0 };
+}
+
 /* Returns 1 if it counts from the end of a finished history. */
 static int read_moment(struct query *query, const char *text, struct moment *moment)
 {
 	struct times *times = &query->times;
 	s64 now = (s64)clock_now(CLOCK_REALTIME), present = times->live ? now : last_date(times);
-	s64 last = (s64)times->timeline->last;
 	struct when *when = &moment->when;
-	int err;
+	int err = text ? parse_when(text, now, present, when) : 0;
 
 	moment->text = text;
-	err = text ? parse_when(text, now, present, when) : 0;
 	moment->in_seconds = when->clock == WHEN_PERF;
 	if (err || !text || when->clock != WHEN_RELATIVE)
 		return err;
 	/* On this machine "now" has but one meaning, even for a recording that has ended. */
-	if (!when->value) {
-		times->live |= is_running_boot(replay_identity(query->replay));
-		return !times->live;
-	}
-	if (!times->live && when->value >= -last)
-		*when = (struct when){ WHEN_PERF, last + when->value, 0 };
-	else
-		*when = (struct when){ WHEN_WALL, present + MAX(when->value, -present), 0 };
+	if (when->value)
+		*when = count_back(query, present, when->value);
+	else if (is_running_boot(replay_identity(query->replay)))
+		times->live = true;
 	return !times->live;
 }
 
@@ -183,10 +193,22 @@ static u64 end_of(const struct times *times)
 	return times->timeline->last;
 }
 
+/* Of a date that came twice, a range takes in both. */
+static struct instants convert(const struct times *times, const struct moment *moment)
+{
+	const struct when *when = &moment->when;
+	typeof(&timeline_from_realtime) from_date =
+		moment == &times->since ? timeline_first_from_realtime : timeline_from_realtime;
+
+	if (when->clock == WHEN_PERF)
+		return (struct instants){ when->value, when->value };
+	return (struct instants){ from_date(times->timeline, when->value),
+				  from_date(times->timeline, when->value + when->grain) };
+}
+
 static int resolve(struct query *query, const struct moment *moment, struct instants *instants)
 {
 	struct times *times = &query->times;
-	const struct when *when = &moment->when;
 	int err = 0;
 
 	if (is_the_end(moment)) {
@@ -198,17 +220,13 @@ static int resolve(struct query *query, const struct moment *moment, struct inst
 		instants->last = instants->first;
 		return err;
 	}
-	for (int pass = 0; !err && pass < 2; pass++) {
-		*instants = (struct instants){ when->value, when->value };
-		if (when->clock == WHEN_WALL) {
-			instants->first = timeline_from_realtime(times->timeline, when->value);
-			instants->last =
-				timeline_from_realtime(times->timeline, when->value + when->grain);
-		}
-		/* Catching up may also show that the clock was set. */
-		if (times->live && instants->first > times->timeline->last)
-			err = find_present(query);
-	}
+	*instants = convert(times, moment);
+	if (!times->live || instants->first <= times->timeline->last)
+		return 0;
+	/* Catching up may also show that the clock was set. */
+	err = find_present(query);
+	if (!err)
+		*instants = convert(times, moment);
 	return err;
 }
 

@@ -137,18 +137,42 @@ u64 timeline_to_realtime(const struct timeline *timeline, u64 time)
 	return clocks->realtime + (time - clocks->perf);
 }
 
-u64 timeline_from_realtime(const struct timeline *timeline, u64 realtime)
+static u64 from_clock(const struct timeline *timeline, size_t field, u64 value)
 {
 	u64 end = UINT64_MAX;
 
 	for (size_t i = timeline->clocks.count; i--;) {
 		const struct textpoke_clocks *clocks = &timeline->clocks.items[i];
+		u64 then = load64((const u8 *)clocks + field);
 
-		if (realtime >= clocks->realtime)
-			return MIN(clocks->perf + (realtime - clocks->realtime), end);
+		if (value >= then)
+			return MIN(clocks->perf + (value - then), end);
 		if (!i)
-			return clocks->perf - MIN(clocks->realtime - realtime, clocks->perf);
+			return clocks->perf - MIN(then - value, clocks->perf);
 		end = clocks->perf;
 	}
-	return realtime;
+	return value;
+}
+
+u64 timeline_from_realtime(const struct timeline *timeline, u64 realtime)
+{
+	return from_clock(timeline, offsetof(struct textpoke_clocks, realtime), realtime);
+}
+
+u64 timeline_first_from_realtime(const struct timeline *timeline, u64 realtime)
+{
+	const struct textpoke_clocks *all = timeline->clocks.items;
+
+	for (size_t i = 0; i + 1 < timeline->clocks.count; i++) {
+		u64 time = all[i].perf + (realtime - all[i].realtime);
+
+		if (realtime >= all[i].realtime && time < all[i + 1].perf)
+			return time;
+	}
+	return timeline_from_realtime(timeline, realtime);
+}
+
+u64 timeline_from_boottime(const struct timeline *timeline, u64 boottime)
+{
+	return from_clock(timeline, offsetof(struct textpoke_clocks, boottime), boottime);
 }

@@ -60,4 +60,10 @@ u64 timeline_to_realtime(const struct timeline *timeline, u64 time);
  */
 u64 timeline_from_realtime(const struct timeline *timeline, u64 realtime);
 
+/* The same, but one that came twice means the earlier. */
+u64 timeline_first_from_realtime(const struct timeline *timeline, u64 realtime);
+
+/* From CLOCK_BOOTTIME, which nobody can set and which counts sleep. */
+u64 timeline_from_boottime(const struct timeline *timeline, u64 boottime);
+
 #endif

@@ -100,7 +100,7 @@ static u64 find_start(const struct comparison *c, u64 addr)
 		return addr - addr % align;
 	if (!state_locate(c->state, addr, &place))
 		return addr;
-	at = MAX(addr - place.offset, c->boundary);
+	at = MAX(addr - distance_to_boundary(&place), c->boundary);
 	while (addr - at < WALK_MAX) {
 		size_t len = old_length(c, at);
 

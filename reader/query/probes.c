@@ -87,3 +87,8 @@ size_t probe_displaced(struct disasm *disasm, const struct state *state, const s
 		return 0;
 	return find_in_detour(arch, state, code, insn.target, original);
 }
+
+u64 distance_to_boundary(const struct place *place)
+{
+	return strcmp(place->name, SLOT_PAGE_NAME) ? place->offset : place->offset % INSN_MAX;
+}

@@ -18,4 +18,7 @@
 size_t probe_displaced(struct disasm *disasm, const struct state *state, const struct code *code,
 		       u8 original[DISPLACED_MAX]);
 
+/* How far before @place an instruction is known to start: its slot does, or else its function. */
+u64 distance_to_boundary(const struct place *place);
+
 #endif

@@ -216,6 +216,7 @@ load lib
 		    vfs_read+0xb  mov rbp, rsp  ->  mov rdi, rsp
 		    schedule+0xa  mov rbp, rsp  ->  mov rdi, rsp
 		    cleanup       nop  ->  nop  (bytes 0f1f440000 to 0f1f440001)
+		    kprobe_insn_page+0x1e  mov rbp, rsp  ->  mov rdi, rsp
 	END
 }
 

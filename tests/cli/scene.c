@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: scene PATH [open | odd | COMMAND...]
+ * usage: scene PATH [open | step | odd | COMMAND...]
  *
  * Writes a short x86-64 history in which each awkward case occurs once, a
  * second apart, from 100 s after a boot at 2026-01-01 00:00 UTC.  With "open",
- * it ends in a gap.  A command runs while the journal is still being written.
+ * it ends in a gap, and with "step", with the clock set back by 15 s.  A command
+ * runs while the journal is still being written.
  * "odd" is another history, of what is easily shown wrongly.
  *
  * $BOOT_ID names the boot, and $BOOT_DELAY puts it that many seconds later.
@@ -88,6 +89,19 @@ static void send_symbols(const char *module, const struct symbol *symbols, size_
 	event.symbols.items = NULL;
 }
 
+/* At that @second, the wall clock says that so many have passed since the boot. */
+static void set_clock(u64 second, u64 passed)
+{
+	u64 delay = strtoull(getenv("BOOT_DELAY") ?: "", NULL, 10);
+
+	event.time = second * NSEC_PER_SEC;
+	event.clocks = (struct textpoke_clocks){
+		.perf = event.time,
+		.realtime = SYNTH_BOOT_TIME + (delay + passed) * NSEC_PER_SEC,
+	};
+	send(EVENT_CLOCK);
+}
+
 static void send_baseline(void)
 {
 	static const char vfs_read[] = NOP5 "\x41\x57"			   /* +0x5 push r15 */
@@ -105,11 +119,8 @@ static void send_baseline(void)
 	};
 	u8 page[4096];
 
-	event = (struct event){ .baseline = true, .time = SYNTH_START };
-	event.clocks.perf = SYNTH_START;
-	event.clocks.realtime = SYNTH_BOOT_TIME + SYNTH_START +
-				strtoull(getenv("BOOT_DELAY") ?: "", NULL, 10) * NSEC_PER_SEC;
-	send(EVENT_CLOCK);
+	event = (struct event){ .baseline = true };
+	set_clock(SYNTH_START / NSEC_PER_SEC, SYNTH_START / NSEC_PER_SEC);
 	send_region(EVENT_REGION_ADD, TEXT, sizeof(page), REGION_KERNEL, "kernel");
 	send_region(EVENT_REGION_ADD, SLOT, sizeof(page), REGION_POOL, "");
 	send_symbols("", symbols, ARRAY_SIZE(symbols));
@@ -199,6 +210,7 @@ static void send_old_probes(void)
 	send_poke(TEXT + 5, 5, NULL, "\xe9\xf6\x0f\x01\x3f");
 	send_region(EVENT_REGION_ADD, slot, 4096, REGION_POOL, "kprobe_insn_page");
 	send_poke(slot + 15, 6, NULL, "\xb8\x01\x00\x00\x00\xcc");
+	send_poke(slot + 30, 4, NULL, "\x48\x89\xe5\xcc");
 	send_poke(TEXT + 0x45, 9, NULL, "\xcc\x01\x00\x00\x00\x48\x89\xe5\xc3");
 }
 
@@ -208,6 +220,7 @@ static void resync_within_instructions(void)
 	patch(TEXT + 0xd, "\xe5", "\xe7");
 	patch(TEXT + 0x4c, "\xe5", "\xe7");
 	patch(TEXT + 0x84, "\x00", "\x01");
+	patch(SLOT + 0x2000 + 32, "\xe5", "\xe7");
 	send(EVENT_RESYNCED);
 }
 
@@ -283,6 +296,8 @@ int main(int argc, char **argv)
 		tell_story();
 	if (argc > 2 && !strcmp(argv[2], "open"))
 		lose(118, 119);
+	if (argc > 2 && !strcmp(argv[2], "step"))
+		set_clock(118, 103);
 	event.time = 120 * NSEC_PER_SEC;
 	send(EVENT_MARK);
 	if (argc > 3 && (writer_flush(writer, false) || run(argv + 2)))

@@ -136,3 +136,10 @@ three_boots() {
 		gives 1 diff --since "$date" --until "$date" history
 	done
 }
+
+@test "times: a range takes in both turns of a date that came twice" {
+	scene stepped step
+	mv stepped history
+	ops '3 4 5 6 7 8 9 10 11 12 13' --since 00:01:44
+	ops '13' --since -3s
+}
