@@ -1,26 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <link.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #include "cmd/announce.h"
 #include "cmd/session.h"
+#include "journal/io.h"
+#include "journal/journal.h"
 #include "model/names.h"
 #include "query/when.h"
-#include "record/verify.h"
-#include "target/device.h"
+#include "target/running.h"
 
 #define DEFAULT_SIZE	 (UINT64_C(256) << 20)
 #define DEFAULT_INTERVAL (600 * NSEC_PER_SEC)
-
-/* How often one verification may find the journal behind before it is put off. */
-#define MAX_WAITS 16
+#define FILTERS_QUIET	 (60 * NSEC_PER_SEC)
 
 enum {
 	OPTION_DIR = 256,
@@ -32,112 +26,94 @@ enum {
 struct daemon {
 	struct recorder_options options;
 	struct recorder *recorder;
-	u64 interval;
-	int waits;
-	u64 unexplained, first_addr; /* as last announced */
+
+	/* Of the verdict that is being written. */
+	u64 first_found; /* its first new finding's address, or 0 */
+	u64 accepted;
+	struct task acceptor;
+
+	u64 filters_told_at;
 };
+
+static void announce_verdict(struct daemon *daemon, u64 unexplained)
+{
+	struct place place = { .name = "an unknown region" };
+
+	if (daemon->accepted) {
+		announce_accepted(&daemon->acceptor, daemon->accepted);
+	} else if (daemon->first_found) {
+		state_locate(recorder_state(daemon->recorder), daemon->first_found, &place);
+		announce_unexplained(place.name, unexplained);
+	}
+	daemon->first_found = 0;
+	daemon->accepted = 0;
+}
 
 static int observe(const struct event *event, void *context)
 {
-	(void)context;
-	if (event->type == EVENT_LOST)
-		announce_loss(&event->lost);
-	return 0;
-}
-
-static int catch_up(void *context)
-{
 	struct daemon *daemon = context;
 
-	if (++daemon->waits > MAX_WAITS)
-		return fail(EAGAIN, "changes are being lost");
-	return recorder_sync(daemon->recorder);
-}
-
-static void announce_verdict(struct daemon *daemon, const struct verdict *verdict)
-{
-	u64 count = verdict->findings.count, addr = count ? verdict->findings.items[0].addr : 0;
-	struct place place = { .name = "an unknown region" };
-
-	if (count && (count != daemon->unexplained || addr != daemon->first_addr)) {
-		state_locate(recorder_state(daemon->recorder), addr, &place);
-		announce_unexplained(place.name, count);
-	}
-	daemon->unexplained = count;
-	daemon->first_addr = addr;
-}
-
-static int verify_now(struct daemon *daemon)
-{
-	int device = recorder_device(daemon->recorder);
-	struct verdict verdict = { 0 };
-	struct replay *replay = NULL;
-	int err = recorder_sync(daemon->recorder);
-
-	daemon->waits = 0;
-	err = err ?: replay_open(&replay, daemon->options.path, NULL, STATE_MEMORY);
-	err = err ?: verify(device, replay, catch_up, daemon, &verdict);
-	if (!err && device_is_blind(device))
-		err = fail(EAGAIN, "the hooks are disarmed");
-	if (!err) {
-		announce_verdict(daemon, &verdict);
-		err = recorder_note_verdict(daemon->recorder, verdict.findings.count);
-	}
-	verdict_free(&verdict);
-	replay_close(replay);
-	return err;
-}
-
-/*
- * Loading the libraries maps up to 6 MB of them that the daemon never reads again: mostly the
- * relocations of the disassembler, and of the cryptography behind libkmod.
- */
-static int release_library(struct dl_phdr_info *library, size_t size, void *context)
-{
-	(void)size;
-	(void)context;
-	for (int i = 0; *library->dlpi_name && i < library->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-		uintptr_t start = library->dlpi_addr + segment->p_vaddr;
-		size_t offset = start % getpagesize();
-
-		if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W))
-			madvise((void *)(start - offset), offset + segment->p_memsz, MADV_DONTNEED);
+	if (event->type == EVENT_LOST) {
+		announce_loss(&event->lost);
+	} else if (event->type == EVENT_VERIFIED) {
+		announce_verdict(daemon, event->verified.unexplained);
+	} else if (event->action == TEXTPOKE_ACCEPTED) {
+		daemon->acceptor = event->task;
+		daemon->accepted++;
+	} else if (event->action == TEXTPOKE_FOUND && event->type == EVENT_POKES &&
+		   !daemon->first_found) {
+		daemon->first_found = event->pokes.items[0].addr;
 	}
 	return 0;
 }
 
-/* Counted from the end of the last verification, so that recording is never starved. */
-static void set_alarm(u64 interval)
+static void note_trouble(int err, void *context)
 {
-	struct itimerval timer = {
-		.it_value = { (time_t)(interval / NSEC_PER_SEC),
-			      (suseconds_t)(interval % NSEC_PER_SEC / 1000) },
-	};
+	const struct daemon *daemon = context;
 
-	setitimer(ITIMER_REAL, &timer, NULL);
+	announce_state(daemon->options.path, err);
+}
+
+static void note_warning(int err, void *context)
+{
+	(void)context;
+	note("%s", error_text(err));
+}
+
+static void note_eviction(const struct eviction *eviction, void *context)
+{
+	struct daemon *daemon = context;
+	u64 now = clock_now(CLOCK_BOOTTIME);
+
+	if (eviction->history)
+		announce_eviction("history", eviction->history);
+	/* Any user can cause these, as often as they like. */
+	if (eviction->filters &&
+	    (!daemon->filters_told_at || now - daemon->filters_told_at >= FILTERS_QUIET)) {
+		announce_eviction("filters", eviction->filters);
+		daemon->filters_told_at = now;
+	}
 }
 
 static int serve(struct daemon *daemon, int signals)
 {
-	struct signalfd_siginfo info;
+	struct target *target;
+	struct tally tally;
+	int err = running_open(&target);
 
-	announce_ready(daemon->options.path);
-	for (;;) {
-		int err;
-
-		malloc_trim(0);
-		dl_iterate_phdr(release_library, NULL);
-		set_alarm(daemon->interval);
-		err = recorder_run(daemon->recorder, signals);
-		if (err || read(signals, &info, sizeof(info)) != sizeof(info))
-			return err ?: fail_errno("cannot read a signal");
-		if (info.ssi_signo != SIGALRM)
-			return 0;
-		err = verify_now(daemon);
-		if (err)
-			note("cannot verify this time: %s", error_text(err));
+	if (err)
+		return err;
+	err = recorder_open(&daemon->recorder, target, &daemon->options);
+	if (!err) {
+		if (!recorder_trouble(daemon->recorder))
+			announce_state(daemon->options.path, 0);
+		announce_ready();
+		recorder_run(daemon->recorder, signals);
+		/* Any trouble has been told, and the next start marks the gap. */
+		recorder_close(daemon->recorder, &tally);
 	}
+	target_close(target);
+	return err;
 }
 
 static int parse_option(struct daemon *daemon, struct store_limits *limits, int option)
@@ -151,7 +127,7 @@ static int parse_option(struct daemon *daemon, struct store_limits *limits, int 
 	case OPTION_AGE:
 		return parse_duration(optarg, &limits->age);
 	case OPTION_INTERVAL:
-		return parse_duration(optarg, &daemon->interval);
+		return parse_duration(optarg, &daemon->options.verify_interval);
 	default:
 		session_option(&daemon->options, option);
 		return 0;
@@ -170,11 +146,14 @@ static int run(int argc, char **argv)
 	};
 	struct store_limits limits = { .size = DEFAULT_SIZE };
 	struct daemon daemon = {
-		.options = { .path = JOURNAL_DEFAULT_DIR, .limits = &limits, .observer = observe },
-		.interval = DEFAULT_INTERVAL,
+		.options = {
+			.path = JOURNAL_DEFAULT_DIR,
+			.limits = &limits,
+			.verify_interval = DEFAULT_INTERVAL,
+			.observer = { observe, note_trouble, note_warning, note_eviction, &daemon },
+		},
 	};
 	int option, signals, err;
-	struct tally tally;
 
 	while ((option = next_option(argc, argv, "", options)) != -1) {
 		err = parse_option(&daemon, &limits, option);
@@ -188,14 +167,10 @@ static int run(int argc, char **argv)
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	/* Whoever reads our messages may go away. */
 	signal(SIGPIPE, SIG_IGN);
-	signals = session_signals(SIGALRM);
+	signals = session_signals();
 	if (signals < 0)
 		return report_failure(signals);
-	err = recorder_open(&daemon.recorder, &daemon.options);
-	if (err)
-		return report_failure(err);
 	err = serve(&daemon, signals);
-	err = recorder_close(daemon.recorder, &tally) ?: err;
 	close(signals);
 	return err ? report_failure(err) : EXIT_SUCCESS;
 }
@@ -206,14 +181,16 @@ const struct command daemon_command = {
 	.help = "usage: textpoke daemon [OPTION...]\n"
 		"\n"
 		"The flight recorder: keeps the history of each boot in a directory, drops the\n"
-		"oldest to stay within its limits, and verifies at intervals.  It stays in the\n"
-		"foreground, and ends on SIGTERM.\n"
+		"oldest to stay within its limits, and verifies at intervals and when it ends.\n"
+		"It stays in the foreground, and only a signal ends it: a full disk or a removed\n"
+		"history becomes a marked gap.\n"
 		"\n"
 		"      --dir DIR         where to (default: " JOURNAL_DEFAULT_DIR ")\n"
 		"      --max-size SIZE   of the whole directory (default: 256M)\n"
 		"      --max-age TIME    drop what is older, such as 30d (default: no limit)\n"
 		"      --verify-interval TIME\n"
-		"                        between verifications, or 0 for none (default: 10m)\n" SESSION_HELP
+		"                        between verifications, or 0 for only those that\n"
+		"                        'textpoke verify' asks for (default: 10m)\n" SESSION_HELP
 		"\n"
 		"Examples:\n"
 		"  textpoke daemon\n"

@@ -25,8 +25,6 @@
 
 #define SYSLOG_ACTION_READ_ALL 3
 
-#define RELOAD "systemctl stop textpoke; modprobe -r textpoke; systemctl start textpoke"
-
 /* With no option, it is the release itself that is needed. */
 static const struct need {
 	const char *option, *other, *arch, *since;
@@ -257,7 +255,7 @@ static void check_version(struct diagnoses *found, int device)
 	diagnosis = add(found, "version", "the loaded module is version %s and this reader %s%s",
 			version, TEXTPOKE_VERSION, other_abi ? ", and their ABIs differ" : "");
 	diagnosis->fatal = other_abi;
-	mend(diagnosis, "install both from one release, then load the new module:\n" RELOAD);
+	mend(diagnosis, "install both from one release, then load the new module:\n" RELOAD_STEPS);
 }
 
 /* Valid until the next call; empty if the module has logged nothing of late. */

@@ -6,8 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cmd/announce.h"
 #include "cmd/session.h"
-#include "target/device.h"
+#include "target/running.h"
 
 bool session_option(struct recorder_options *options, int option)
 {
@@ -27,17 +28,6 @@ bool session_option(struct recorder_options *options, int option)
 	for (options->buffer_size = TEXTPOKE_BUFFER_MIN; options->buffer_size < size;)
 		options->buffer_size *= 2;
 	return true;
-}
-
-/* Moves an old journal aside, but only if there can be a new one. */
-static int make_way(const char *path)
-{
-	int device = require_file(path, "the journal") ?: device_open();
-
-	if (device < 0)
-		return device;
-	close(device);
-	return keep_old(path);
 }
 
 static int catch_signals(const int *extra)
@@ -61,9 +51,9 @@ static int catch_signals(const int *extra)
 	return fd < 0 ? fail_errno("cannot catch signals") : fd;
 }
 
-int session_signals(int extra)
+int session_signals(void)
 {
-	return catch_signals((int[]){ extra, 0 });
+	return catch_signals((int[]){ 0 });
 }
 
 static int spawn(pid_t *child, char **command, int out)
@@ -123,9 +113,36 @@ static int run_child(struct recorder *recorder, int signals, char **command, int
 	if (err)
 		return err;
 	do
-		err = err ?: recorder_run(recorder, signals);
+		recorder_run(recorder, signals);
 	while (!attend(signals, child, status));
-	return err;
+	return 0;
+}
+
+static void note_trouble(int err, void *path)
+{
+	announce_state(path, err);
+}
+
+static int record_target(struct target *target, struct recorder_options options, int signals,
+			 char **command, int out, struct tally *tally, int *status)
+{
+	struct recorder *recorder;
+	int err;
+
+	/* A command has the terminal to itself, and we say what went wrong at its end. */
+	if (!command)
+		options.observer = (struct recorder_observer){ .trouble = note_trouble,
+							       .context = (void *)options.path };
+	err = keep_old(options.path) ?: recorder_open(&recorder, target, &options);
+	if (err)
+		return err;
+	if (command) {
+		err = run_child(recorder, signals, command, out, status);
+	} else {
+		note("recording in %s; end it with Ctrl-C", options.path);
+		recorder_run(recorder, signals);
+	}
+	return recorder_close(recorder, tally) ?: err;
 }
 
 int session_run(const struct recorder_options *options, char **command, int out,
@@ -133,21 +150,21 @@ int session_run(const struct recorder_options *options, char **command, int out,
 {
 	bool has_child = command && command[0];
 	int signals = has_child ? catch_signals((int[]){ SIGCHLD, SIGQUIT, SIGUSR1, SIGUSR2, 0 }) :
-				  session_signals(0);
-	struct recorder *recorder;
-	int err = MIN(signals, 0) ?: make_way(options->path) ?: recorder_open(&recorder, options);
+				  session_signals();
+	struct target *target = NULL;
+	int err;
 
 	*status = has_child ? -1 : 0;
 	*tally = (struct tally){ 0 };
-	if (!err) {
-		if (!has_child)
-			note("recording in %s; end it with Ctrl-C", options->path);
-		err = has_child ? run_child(recorder, signals, command, out, status) :
-				  recorder_run(recorder, signals);
-		err = recorder_close(recorder, tally) ?: err;
-	}
-	if (signals >= 0)
-		close(signals);
+	if (signals < 0)
+		return signals;
+	/* An old journal is moved aside only if there can be a new one. */
+	err = require_file(options->path, "the journal") ?: running_open(&target);
+	if (!err)
+		err = record_target(target, *options, signals, has_child ? command : NULL, out,
+				    tally, status);
+	target_close(target);
+	close(signals);
 	return err;
 }
 

@@ -18,11 +18,9 @@
 /* Takes @option, with optarg, if it is one of the above.  Exits if the value is bad. */
 bool session_option(struct recorder_options *options, int option);
 
-/*
- * Blocks SIGINT, SIGTERM, @extra and, unless it is ignored, SIGHUP.  Returns a
- * descriptor that reads them.
+/* Blocks SIGINT, SIGTERM and, unless it is ignored, SIGHUP.  Returns a descriptor that reads them.
  */
-int session_signals(int extra);
+int session_signals(void);
 
 /*
  * Records while @command runs as a direct child, which starts once recording
@@ -31,8 +29,8 @@ int session_signals(int extra);
  * records until SIGINT, SIGTERM or SIGHUP.
  *
  * Leaves the command's exit status in *@status, as a shell would give it, or
- * -1 if it could not start.  If recording fails, the command still runs to its
- * end.  EEXIST, before it starts, means that another recorder has the name.
+ * -1 if it could not start.  Trouble with recording does not end the command.
+ * EEXIST, before it starts, means that another recorder has the name.
  */
 int session_run(const struct recorder_options *options, char **command, int out,
 		struct tally *tally, int *status);

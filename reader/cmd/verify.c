@@ -1,218 +1,235 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "cmd/query.h"
-#include "print/compare.h"
 #include "print/date.h"
+#include "print/findings.h"
 #include "print/printer.h"
-#include "record/verify.h"
-#include "target/device.h"
+#include "record/request.h"
+#include "target/running.h"
 
-struct waiting {
-	int device;
-	int waited_ms;
+enum {
+	OPTION_ACCEPT = OPTION_OWN,
+	OPTION_JSON,
 };
 
-static int refuse_if_blind(int device)
+struct verification {
+	struct query query;
+	bool accept, json;
+	struct target *target;
+	int waited_ms;
+	struct verdict verdict;
+	u64 seq;      /* of the history, where it was compared */
+	u64 resynced; /* changes that resyncs took in */
+};
+
+static int refuse_if_blind(struct target *target)
 {
-	int blind = device_is_blind(device);
+	int blind = target->ops->is_blind(target);
 
 	if (blind <= 0)
 		return blind;
-	return fail(EAGAIN, "the hooks are disarmed, so changes are being lost; "
+	return fail(EAGAIN, "the taps are disarmed, so changes are being lost; "
 			    "'textpoke status' says why and what to do");
 }
 
 static int wait_for_recorder(void *context)
 {
-	struct waiting *waiting = context;
+	struct verification *verification = context;
 
-	return journal_nap(&waiting->waited_ms) ?: refuse_if_blind(waiting->device);
+	return journal_nap(&verification->waited_ms) ?: refuse_if_blind(verification->target);
 }
 
-/* The second pass over the history, for what only a full account needs. */
-struct account {
-	const struct verdict *verdict;
-	u64 *written; /* for each finding, the time of the last change there */
-	u64 compared; /* the last time at which replay and kernel were found to agree */
-	struct printer *printer;
-	u64 accepted;
-};
-
-static void note_write(struct account *account, const struct poke *poke, u64 time)
+static bool is_growing(const struct verification *verification)
 {
-	const struct finding *findings = account->verdict->findings.items;
-	size_t count = account->verdict->findings.count;
-	size_t at = count_leading(i, count, findings[i].addr + findings[i].len <= poke->addr);
-
-	for (; at < count && findings[at].addr < poke->addr + poke->len; at++)
-		account->written[at] = time;
+	return journal_is_growing(replay_journal(verification->query.replay));
 }
 
-static int take_account(struct account *account, const struct state *state,
-			const struct event *event)
+static int ask_recorder(struct verification *verification, const struct request *request)
 {
-	if (event->type == EVENT_RESYNCED ||
-	    (event->type == EVENT_VERIFIED && !event->verified.unexplained))
-		account->compared = event->time;
-	if (!event_changes(event))
+	verification->waited_ms = 0;
+	return request_make(verification->target, verification->query.path, request,
+			    verification->query.replay, wait_for_recorder, verification);
+}
+
+/* What only we have seen would be taken in by the next resync. */
+static void have_news_noted(struct verification *verification)
+{
+	int err;
+
+	if (!verification->verdict.news.count || !is_growing(verification))
+		return;
+	err = ask_recorder(verification, &(struct request){ .asks = ASKS_TO_VERIFY });
+	if (err)
+		note("this result is not in the history yet: %s", error_text(err));
+}
+
+static int have_findings_accepted(struct verification *verification)
+{
+	struct request request = { .asks = ASKS_TO_ACCEPT,
+				   .digest = verdict_digest(&verification->verdict) };
+	int err;
+
+	if (!is_growing(verification))
+		return fail(ESRCH,
+			    "nothing was accepted, since nobody is recording in %s; "
+			    "start the daemon, and try again",
+			    verification->query.path);
+	err = ask_recorder(verification, &request);
+	if (err)
+		return fail_because(err, "cannot tell whether the findings were accepted");
+	if (replay_state(verification->query.replay)->unexplained)
+		return fail(EAGAIN, "nothing was accepted, since the findings have just changed; "
+				    "run this again");
+	return 0;
+}
+
+/* A change that was recorded in a place, or a resync, shows that it was still good then. */
+static void note_good(finding_vector *findings, u64 addr, u64 len, u64 time)
+{
+	struct finding *all = findings->items;
+	size_t at = count_leading(i, findings->count, all[i].addr + all[i].len <= addr);
+
+	for (; at < findings->count && all[at].addr < addr + len; at++)
+		if (time < all[at].time)
+			all[at].good = MAX(all[at].good, time);
+}
+
+static int review_event(struct verification *verification, struct printer *printer,
+			const struct state *state, const struct event *event)
+{
+	finding_vector *findings = &verification->verdict.findings;
+
+	if (event->type == EVENT_RESYNCED)
+		note_good(findings, 0, UINT64_MAX, event->time);
+	if (!event_changes(event) || event->mechanism == TEXTPOKE_UNEXPLAINED)
 		return 0;
 	for (size_t i = 0; event->type == EVENT_POKES && i < event->pokes.count; i++)
-		note_write(account, &event->pokes.items[i], event->time);
-	if (event->mechanism != TEXTPOKE_RESYNC)
+		note_good(findings, event->pokes.items[i].addr, event->pokes.items[i].len,
+			  event->time);
+	if (event->mechanism != TEXTPOKE_RESYNC || is_own_change(event))
 		return 0;
-	if (!account->accepted)
+	if (!verification->resynced && !verification->json)
 		puts("Accepted by a resync after a loss, and so of unknown cause:");
-	account->accepted += event_changes(event);
-	return printer_put(account->printer, state, event);
+	verification->resynced += event_changes(event);
+	return verification->json ? 0 : printer_put(printer, state, event);
 }
 
-/* Lists the resyncs on the way, and ends with the state's symbols in place. */
-static int review(struct replay *replay, u64 last_seq, struct account *account)
+/* A second pass over the history, which lists the resyncs and ends with the symbols in place. */
+static int review(struct verification *verification, struct replay *replay)
 {
 	static const struct filter everything;
+	struct printer *printer = NULL;
 	const struct event *event;
-	int result = printer_open(&account->printer, stdout, PRINT_SITES, &everything,
-				  replay_identity(replay));
+	int status =
+		printer_open(&printer, stdout, PRINT_SITES, &everything, replay_identity(replay));
 
-	while (!result && (result = replay_peek(replay, &event)) > 0 && event->seq <= last_seq)
-		result = take_account(account, replay_state(replay), event) ?:
-				 MIN(replay_next(replay, &event), 0);
-	return printer_close(account->printer) ?: MIN(result, 0);
+	while (status >= 0 && (status = replay_peek(replay, &event)) > 0 &&
+	       event->seq <= verification->seq)
+		status = review_event(verification, printer, replay_state(replay), event) ?:
+				 replay_next(replay, &event);
+	return printer_close(printer) ?: MIN(status, 0);
 }
 
-static int put_finding(struct text *text, struct disasm *disasm, const struct state *state,
-		       const struct verdict *verdict, const struct finding *finding)
+static int explain(struct verification *verification)
 {
-	u8 expected[MEMORY_PAGE], found[MEMORY_PAGE];
-	struct difference change = {
-		.addr = finding->addr, .len = finding->len, .old = expected, .new = found
-	};
-
-	put(text, "unexplained change at ");
-	put_place(text, state, finding->addr, put_name);
-	put(text, ", expected and found:\n");
-	memory_read(state->memory, change.addr, expected, change.len);
-	memory_read(verdict->found, change.addr, found, change.len);
-	return put_differences(text, disasm, state, &change);
-}
-
-static int print_findings(struct replay *replay, const struct timeline *timeline,
-			  const struct account *account)
-{
-	struct text text = { .colour = wants_colour(stdout) };
-	const struct verdict *verdict = account->verdict;
-	struct disasm *disasm = NULL;
-	int err = disasm_open(&disasm, replay_identity(replay)->machine);
-
-	for (size_t i = 0; !err && i < verdict->findings.count; i++) {
-		const struct finding *finding = &verdict->findings.items[i];
-		u64 good = MAX(account->written[i], account->compared);
-		char when[TIME_MAX];
-
-		if (!finding->expected)
-			put_format(&text,
-				   "unexplained executable region at 0x%" PRIx64 ", %" PRIu64
-				   " bytes\n",
-				   finding->addr, finding->len);
-		else
-			err = put_finding(&text, disasm, replay_state(replay), verdict, finding);
-		put_format(&text, "    last known good %s %s\n",
-			   good ? "at" : "when recording began; the history starts at",
-			   format_time(timeline_clocks(timeline, good ?: timeline->first),
-				       good ?: timeline->first, when));
-		err = err ?: text_write(&text, stdout);
-	}
-	disasm_close(disasm);
-	free(text.items);
-	return err;
-}
-
-static int explain(struct query *query, const struct verdict *verdict, u64 *accepted)
-{
-	struct account account = { .verdict = verdict };
-	struct timeline timeline = { 0 };
+	const finding_vector *findings = &verification->verdict.findings;
+	const struct timeline *timeline;
 	struct replay *replay = NULL;
-	int err = timeline_read(&timeline, query->path, query->boot);
+	int err = replay_timeline(verification->query.replay, &timeline);
 
-	if (!err && (verdict->findings.count || timeline.gaps.count)) {
-		account.written = calloc(verdict->findings.count + 1, sizeof(*account.written));
-		err = account.written ? 0 : fail_memory();
-		if (!err)
-			err = replay_open(&replay, query->path, query->boot,
-					  STATE_MEMORY | STATE_SYMBOLS);
-		err = err ?: review(replay, replay_state(query->replay)->seq, &account);
-		err = err ?: print_findings(replay, &timeline, &account);
-	}
-	*accepted = account.accepted;
+	if (err || (!findings->count && !timeline->gaps.count))
+		return err;
+	err = query_reopen(&verification->query, STATE_MEMORY | STATE_SYMBOLS, &replay);
+	err = err ?: review(verification, replay);
+	err = err ?: print_findings(stdout, verification->json, findings, replay, timeline);
 	replay_close(replay);
-	timeline_free(&timeline);
-	free(account.written);
 	return err;
 }
 
-static int conclude(struct query *query, const struct verdict *verdict)
+static int report(struct verification *verification)
 {
-	const struct state *state = replay_state(query->replay);
-	size_t count = verdict->findings.count;
+	const struct state *state = replay_state(verification->query.replay);
+	const struct verdict *verdict = &verification->verdict;
+	struct summary summary = { verdict->size, verdict->unchecked, verdict->findings.count, 0,
+				   0 };
 	char when[TIME_MAX];
-	u64 accepted;
-	int err = explain(query, verdict, &accepted);
+	int err;
 
+	if (!verification->accept || !verdict->findings.count)
+		have_news_noted(verification);
+	err = explain(verification);
+	if (!err && verification->accept && verdict->findings.count) {
+		err = have_findings_accepted(verification);
+		SWAP(summary.accepted, summary.unexplained);
+	}
+	summary.resynced = verification->resynced;
+	err = err ?: print_summary(stdout, verification->json, &summary);
 	if (err)
 		return err;
-	printf("%" PRIu64 " bytes of code compared: %zu unexplained change%s", verdict->size, count,
-	       count == 1 ? "" : "s");
-	if (accepted)
-		printf(", %" PRIu64 " accepted by resync", accepted);
-	putchar('\n');
-	if (count && !journal_is_growing(replay_journal(query->replay)))
+	if (summary.unexplained && !is_growing(verification))
 		note("this recording ended at %s, so it explains no later change",
 		     format_time(&state->clocks, state->time, when));
-	return count ? EXIT_FINDING : EXIT_SUCCESS;
+	return summary.unexplained ? EXIT_FINDING : EXIT_SUCCESS;
 }
 
-static int verify_journal(struct query *query)
+static int verify_journal(struct verification *verification)
 {
-	struct waiting waiting = { .device = device_open() };
-	struct verdict verdict = { 0 };
-	int result;
+	struct replay *replay = verification->query.replay;
+	int status = running_open(&verification->target);
 
-	if (waiting.device < 0)
-		return waiting.device;
-	result = verify(waiting.device, query->replay, wait_for_recorder, &waiting, &verdict);
-	if (!result && verdict.findings.count)
-		result = refuse_if_blind(waiting.device);
-	result = result ?: conclude(query, &verdict);
-	verdict_free(&verdict);
-	close(waiting.device);
-	return result;
+	if (status)
+		return status;
+	status = verify(verification->target, replay, wait_for_recorder, verification,
+			&verification->verdict);
+	verification->seq = replay_state(replay)->seq;
+	if (!status && verification->verdict.news.count)
+		status = refuse_if_blind(verification->target);
+	status = status ?: report(verification);
+	verdict_free(&verification->verdict);
+	target_close(verification->target);
+	return status;
 }
 
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = { OPTIONS_END };
-	struct query query = { 0 };
+	static const struct option options[] = {
+		{ "accept", no_argument, NULL, OPTION_ACCEPT },
+		{ "json", no_argument, NULL, OPTION_JSON },
+		OPTIONS_END,
+	};
+	struct verification verification = { .query.about_present = true };
+	struct query *query = &verification.query;
+	int option, status;
 
-	next_option(argc, argv, "", options);
-	return query_close(&query, query_open(&query, argc - optind, argv + optind, STATE_MEMORY) ?:
-					   verify_journal(&query));
+	while ((option = next_option(argc, argv, "", options)) != -1) {
+		verification.accept |= option == OPTION_ACCEPT;
+		verification.json |= option == OPTION_JSON;
+	}
+	status = query_open(query, argc - optind, argv + optind, STATE_MEMORY) ?:
+			 verify_journal(&verification);
+	return query_close(query, status);
 }
 
 const struct command verify_command = {
 	.name = "verify",
 	.summary = "compare a journal with the running kernel",
-	.help = "usage: textpoke verify [JOURNAL]\n"
+	.help = "usage: textpoke verify [OPTION...] [JOURNAL]\n"
 		"\n"
 		"Replays the journal and compares the result with all of the running kernel's\n"
 		"code.  Exits 1 if there is a change, or an executable region, that the journal\n"
-		"does not explain.  What a resync accepted after a loss is listed, but is no\n"
-		"finding.  This finds stray and unrecorded writes; it is no defence against a\n"
-		"kernel that lies.\n"
+		"does not explain.  While the journal is being written, such a finding goes into\n"
+		"it, and stands until the bytes are restored or freed, or somebody accepts it.\n"
+		"What a resync took in after a loss is listed, but is no finding.  This finds\n"
+		"stray and unrecorded writes; it is no defence against a kernel that lies.\n"
+		"\n"
+		"      --accept          record that you have seen the findings that this prints,\n"
+		"                        and take their bytes as good from now on\n"
+		"      --json            print an object a finding, and one for the verdict\n"
 		"\n" JOURNAL_HELP "\n"
 		"Examples:\n"
 		"  textpoke verify\n"
+		"  textpoke verify --accept\n"
 		"  textpoke record -o test.journal -- sh -c './run-tests; textpoke verify test.journal'\n",
 	.run = run,
 };

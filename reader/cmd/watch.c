@@ -6,7 +6,7 @@
 #include "cmd/session.h"
 #include "print/printer.h"
 #include "record/live.h"
-#include "target/device.h"
+#include "target/running.h"
 
 /* An operation's line is printed once the kernel has been quiet for this long. */
 #define QUIET_MS 100
@@ -32,48 +32,56 @@ static int print_event(const struct event *event, void *context)
 
 static int follow(struct watch *watch, int signals)
 {
-	struct state *state = live_state(watch->live);
+	const struct state *state = live_state(watch->live);
 	u64 held_since = 0;
-	int result = 0;
+	int count, err = 0;
 
-	while (!result) {
-		int count = live_drain(watch->live, print_event, watch);
-
-		result = MIN(count, 0);
-		held_since = held_since ?: state->time;
+	do {
+		count = live_drain(watch->live, print_event, watch);
+		if (count < 0)
+			return count;
+		if (!held_since)
+			held_since = state->time;
 		if (!count || state->time - held_since > PATIENCE) {
 			held_since = 0;
-			result = result ?: printer_flush(watch->printer);
+			err = printer_flush(watch->printer);
 		}
 		/* What was lost may have included regions and symbols. */
-		if (!result && state->in_gap)
-			result = live_snapshot(watch->live, print_event, watch);
-		result = result ?: live_wait(watch->live, signals, count ? QUIET_MS : 0);
-	}
-	return result < 0 ? result : live_catch_up(watch->live, print_event, watch);
+		if (!err && state->in_gap) {
+			err = live_snapshot(watch->live, print_event, watch);
+			count++;
+		}
+		if (err)
+			return err;
+	} while (!live_wait(watch->live, count ? WAKE_IF_FILLING : WAKE_FOR_ANY, signals,
+			    count ? QUIET_MS : -1));
+	return live_catch_up(watch->live, print_event, watch);
 }
 
 static int watch_kernel(const struct recorder_options *options, enum print_format format,
 			const struct filter *filter)
 {
+	struct live_options subscription = { options->buffer_size, options->stacks, NULL, NULL };
+	struct target *target = NULL;
 	struct watch watch = { 0 };
-	int signals = session_signals(0), err = MIN(signals, 0);
+	int err, signals = session_signals();
 
-	err = err ?: live_open(&watch.live, options->buffer_size, options->stacks);
+	if (signals < 0)
+		return signals;
+	err = running_open(&target);
+	err = err ?: live_open(&watch.live, target, &subscription);
 	err = err ?: live_snapshot(watch.live, NULL, NULL);
-	if (!err)
-		err = printer_open(&watch.printer, stdout, format, filter,
-				   &live_source(watch.live)->identity);
+	err = err ?: printer_open(&watch.printer, stdout, format, filter, &target->identity);
 	if (!err) {
 		note("watching; end it with Ctrl-C");
-		if (device_is_blind(live_device(watch.live)) > 0)
-			note("the hooks are disarmed, so changes go unseen; 'textpoke status' says why");
+		if (target->ops->is_blind(target) > 0)
+			note("the taps are disarmed, so changes go unseen; 'textpoke status' says why");
 		err = follow(&watch, signals);
 	}
 	err = printer_close(watch.printer) ?: err;
 	live_close(watch.live);
-	if (signals >= 0)
-		close(signals);
+	target_close(target);
+	close(signals);
 	return err;
 }
 

@@ -9,7 +9,7 @@
 
 #define CHUNK_PAGES 256U
 #define CHUNK_SIZE  ((u64)CHUNK_PAGES * MEMORY_PAGE)
-#define CHUNKS_MAX  4096U
+#define CHUNKS_MAX  32768U
 #define HINTS	    512U
 
 /* Mapped whole, but only the known pages are ever touched. */

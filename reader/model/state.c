@@ -62,6 +62,14 @@ int state_copy(struct state *copy, const struct state *state)
 	return state_init(copy, parts_of(state)) ?: state_describe(state, copy_event, copy);
 }
 
+void state_supersede(struct state *state, struct state *fresh)
+{
+	fresh->seq = state->seq;
+	fresh->time = MAX(fresh->time, state->time);
+	fresh->op = state->op;
+	SWAP(*state, *fresh);
+}
+
 struct memory *state_take_memory(struct state *state)
 {
 	struct memory *memory = state->memory;
@@ -131,7 +139,7 @@ static bool is_crowded(const struct state *state)
 	return regions_count(state->regions) >= CLASSIC_MAX;
 }
 
-static int add_region(struct state *state, const struct region *region)
+int state_add_region(struct state *state, const struct region *region)
 {
 	if (!is_crowded(state) || !is_classic_region(region))
 		return regions_add(state->regions, region);
@@ -139,7 +147,7 @@ static int add_region(struct state *state, const struct region *region)
 	return 0;
 }
 
-static void delete_region(struct state *state, const struct region *region)
+void state_del_region(struct state *state, const struct region *region)
 {
 	const struct region *known = regions_get(state->regions, region);
 	struct region gone = *region;
@@ -214,10 +222,10 @@ int state_apply(struct state *state, const struct event *event)
 		return apply_pokes(state->memory, event->pokes.items, event->pokes.count);
 	case EVENT_REGION_ADD:
 		forget_findings(state, event);
-		return add_region(state, &event->region);
+		return state_add_region(state, &event->region);
 	case EVENT_REGION_DEL:
 		forget_findings(state, event);
-		delete_region(state, &event->region);
+		state_del_region(state, &event->region);
 		return 0;
 	case EVENT_SYMBOLS:
 		if (!state->symbols || (state->no_vmlinux && !*event->symbols.module))

@@ -44,6 +44,9 @@ int state_reset(struct state *state);
 /* Makes @copy a new state like @state.  Free it whatever happens. */
 int state_copy(struct state *copy, const struct state *state);
 
+/* Swaps @state with @fresh, which describes the same point in the stream and takes its numbers. */
+void state_supersede(struct state *state, struct state *fresh);
+
 /* Stops following the code, and hands what it had to the caller, who closes it. */
 struct memory *state_take_memory(struct state *state);
 
@@ -56,6 +59,10 @@ void state_advance(struct state *state, u64 seq, u64 time, u64 op);
  * when its code is freed or replaced.
  */
 int state_apply(struct state *state, const struct event *event);
+
+/* state_apply(), for a region that comes or goes at no particular time. */
+int state_add_region(struct state *state, const struct region *region);
+void state_del_region(struct state *state, const struct region *region);
 
 /* Whether the byte at @addr is in doubt because classic filters were left out. */
 bool state_is_thinned_at(const struct state *state, u64 addr);

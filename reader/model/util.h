@@ -47,6 +47,14 @@ static inline u64 load64(const void *at)
 void hex_format(char *hex, size_t room, const u8 *bytes, size_t len);
 size_t hex_parse(u8 *bytes, size_t room, const char *hex);
 
+#define SWAP(a, b)                    \
+	do {                          \
+		typeof(a) was_ = (a); \
+                                      \
+		(a) = (b);            \
+		(b) = was_;           \
+	} while (0)
+
 /* For qsort(). */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -6,8 +6,10 @@
 
 #include "model/names.h"
 #include "record/attribute.h"
+#include "target/abi.h"
+#include "target/kallsyms.h"
 
-#define RECENT 64 /* operations and tasks, each found by its number modulo this */
+#define RECENT 1024 /* operations and tasks, each found by its number modulo this */
 
 /* Steps further apart than this are not taken for one operation. */
 #define STEP_GAP NSEC_PER_SEC
@@ -30,11 +32,15 @@ struct step {
 	u64 addr, size; /* of the region that it added or removed */
 };
 
+/* Our number for one of the module's operations. */
+struct numbering {
+	u64 in_kernel, op;
+};
+
 struct attribution {
 	u64 last_op;
-	struct {
-		u64 in_kernel, op;
-	} ops[RECENT];
+	/* The long ones run alone in their mechanism, where no flood of others can evict them. */
+	struct numbering ops[RECENT], latest[TEXTPOKE_MECHANISMS];
 	struct step steps[RECENT];
 	void *requesters; /* a tsearch() tree */
 
@@ -68,14 +74,6 @@ void attribution_forget_names(struct attribution *attribution)
 	attribution->named_addr = 0;
 }
 
-static struct task task_of(const struct textpoke_record *record)
-{
-	struct task task = { .pid = record->pid, .tid = record->tid };
-
-	memcpy(task.comm, record->comm, sizeof(task.comm) - 1);
-	return task;
-}
-
 static int compare_probes(const void *a, const void *b)
 {
 	return COMPARE(*(const u64 *)a, *(const u64 *)b);
@@ -98,7 +96,7 @@ int attribution_note(struct attribution *attribution, const struct textpoke_reco
 	requester = find_requester(attribution, record->cause) ?: malloc(sizeof(*requester));
 	if (!requester)
 		return fail_memory();
-	*requester = (struct requester){ record->cause, record->action, task_of(record) };
+	*requester = (struct requester){ record->cause, record->action, abi_task(record) };
 	if (tsearch(requester, &attribution->requesters, compare_probes))
 		return 0;
 	free(requester);
@@ -139,6 +137,8 @@ static const char *name_address(struct attribution *attribution, const struct st
 	if (after(place.name, "__tracepoint_") || after(place.name, "__SCT__"))
 		snprintf(attribution->named, PLACE_MAX, "%s",
 			 after(place.name, "__SCT__") ?: place.name);
+	else if (after(place.name, PR_DEBUG_PREFIX))
+		snprintf(attribution->named, PLACE_MAX, "pr_debug");
 	else
 		state_name(state, addr, attribution->named);
 	return attribution->named;
@@ -191,7 +191,7 @@ static u64 address_of(const struct event *event)
 	return event->type == EVENT_POKES ? event->pokes.items[0].addr : event->region.addr;
 }
 
-/* The hook that frees memory, or writes into a BPF program, does not know what that is. */
+/* The tap that frees memory, or writes into a BPF program, does not know what that is. */
 static void infer_from_region(struct attribution *attribution, const struct state *state,
 			      struct event *event)
 {
@@ -248,14 +248,17 @@ static bool continues(const struct step *step, const struct event *event)
 	return !strncmp(step->cause, event->cause ?: "", sizeof(step->cause) - 1);
 }
 
-static u64 number_op(struct attribution *attribution, u64 in_kernel)
+static u64 number_op(struct attribution *attribution, enum textpoke_mechanism mechanism,
+		     u64 in_kernel)
 {
-	typeof(&attribution->ops[0]) known = &attribution->ops[in_kernel % RECENT];
+	struct numbering *known = &attribution->ops[in_kernel % RECENT];
+	struct numbering *latest = &attribution->latest[mechanism];
 
-	if (known->in_kernel != in_kernel) {
-		known->in_kernel = in_kernel;
-		known->op = ++attribution->last_op;
-	}
+	if (latest->in_kernel == in_kernel)
+		return latest->op;
+	if (known->in_kernel != in_kernel)
+		*known = (struct numbering){ in_kernel, ++attribution->last_op };
+	*latest = *known;
 	return known->op;
 }
 
@@ -283,11 +286,10 @@ static void copy_known(struct attribution *attribution, const struct state *stat
 	event->mechanism = record->mechanism < TEXTPOKE_RESYNC ? record->mechanism : TEXTPOKE_OTHER;
 	event->action = record->action < TEXTPOKE_FOUND ? record->action : TEXTPOKE_NO_ACTION;
 	event->cpu = record->cpu;
-	event->task = task_of(record);
+	event->task = abi_task(record);
 	event->cause = record->cause ? name_address(attribution, state, record->cause) : NULL;
 	if (record->name_size) {
-		memcpy(attribution->cause, (const char *)(record + 1) + record->body_size,
-		       record->name_size);
+		memcpy(attribution->cause, abi_name(record), record->name_size);
 		attribution->cause[record->name_size] = '\0';
 		event->cause = attribution->cause;
 	}
@@ -308,7 +310,7 @@ void attribute(struct attribution *attribution, const struct state *state,
 	if (event->mechanism == TEXTPOKE_FTRACE && unmask_kprobe(attribution, state, event)) {
 		event->op = ++attribution->last_op;
 	} else if (record->op) {
-		event->op = number_op(attribution, record->op);
+		event->op = number_op(attribution, event->mechanism, record->op);
 	} else if (recent && !event->cause && finishes_freeing(step, event)) {
 		event->op = step->op;
 		event->mechanism = step->mechanism;

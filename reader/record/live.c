@@ -1,73 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "record/live.h"
-#include "record/survey.h"
+#include "record/snapshot.h"
 #include "record/translate.h"
-#include "target/device.h"
-#include "target/identity.h"
-#include "target/rings.h"
+#include "target/abi.h"
 
 /* Lets the caller flush, and look for signals, while patching never stops. */
 #define DRAIN_MAX 16384
 
-struct live {
-	struct source source;
-	int device;
-	struct rings *rings;
+/* Keeps a state in step with the records, and passes on their events. */
+struct follower {
 	struct translator *translator;
-	struct state state;
-	struct event last; /* not yet applied, if pending */
-	bool pending;
-	bool behind; /* the last drain left records */
-	u64 limit;   /* no record after this number is taken */
+	struct state *state;
+	event_sink *sink; /* may be NULL */
+	void *context;
+	int count;
 };
 
-static int next_event(struct source *source, struct event *event)
-{
-	struct live *live = container_of(source, struct live, source);
-	const struct textpoke_record *record;
-	int result = live->pending ? state_apply(&live->state, &live->last) : 0;
+struct live {
+	struct target *target;
+	struct live_options options;
+	struct translator *translator;
+	struct state state;
+	range_vector taps;
+	bool behind; /* the last drain left records */
 
-	while (!result) {
-		result = translator_next(live->translator, &live->state, &live->last);
-		if (result)
-			break;
-		live->state.seq = rings_seq(live->rings);
-		if (live->state.seq >= live->limit)
-			break;
-		result = rings_next(live->rings, &record);
-		if (result <= 0)
-			break;
-		result = translator_feed(live->translator, record);
-	}
-	live->pending = result > 0;
-	if (live->pending)
-		*event = live->last;
-	return result;
-}
+	/*
+	 * Records in a snapshot's window go to both states.  Only the old one knows
+	 * some of the regions that they end, and only the new one others.
+	 */
+	struct snapshot *snapshot;
+	struct follower overlay;
+};
 
-int live_open(struct live **result, u32 buffer_size, bool stacks)
+int live_open(struct live **result, struct target *target, const struct live_options *options)
 {
 	struct live *live = calloc(1, sizeof(*live));
 	int err;
 
 	if (!live)
 		return fail_memory();
-	live->source.next = next_event;
-	live->device = device_open();
-	err = MIN(live->device, 0);
-	err = err ?: identity_of_kernel(&live->source.identity);
-	err = err ?: state_init(&live->state, STATE_SYMBOLS);
-	err = err ?: translator_open(&live->translator, stacks);
-	err = err ?: rings_open(&live->rings, live->device, buffer_size, stacks);
+	live->target = target;
+	live->options = *options;
+	err = state_init(&live->state, STATE_SYMBOLS);
+	err = err ?: translator_open(&live->translator, options->stacks);
+	err = err ?: target->ops->subscribe(target, options->buffer_size, options->stacks);
 	if (err) {
 		live_close(live);
 		return err;
 	}
-	live->limit = UINT64_MAX;
 	*result = live;
 	return 0;
 }
@@ -76,22 +59,10 @@ void live_close(struct live *live)
 {
 	if (!live)
 		return;
-	rings_close(live->rings);
 	translator_close(live->translator);
 	state_free(&live->state);
-	if (live->device >= 0)
-		close(live->device);
+	free(live->taps.items);
 	free(live);
-}
-
-struct source *live_source(struct live *live)
-{
-	return &live->source;
-}
-
-int live_device(const struct live *live)
-{
-	return live->device;
 }
 
 struct state *live_state(struct live *live)
@@ -99,90 +70,158 @@ struct state *live_state(struct live *live)
 	return &live->state;
 }
 
+const range_vector *live_taps(const struct live *live)
+{
+	return &live->taps;
+}
+
+static int send(struct follower *follower, const struct event *event)
+{
+	follower->count++;
+	return follower->sink ? follower->sink(event, follower->context) : 0;
+}
+
+static int give_up_on(struct follower *follower, const struct textpoke_record *record)
+{
+	struct event event = {
+		.type = EVENT_LOST,
+		.seq = record->seq,
+		.time = record->time,
+		.lost = { .since = MAX(record->time, 1) - 1, .reason = LOST_UNUSABLE },
+	};
+
+	if (follower->state->in_gap)
+		return 0;
+	return send(follower, &event) ?: state_apply(follower->state, &event);
+}
+
+/* Fails only if the sink does. */
+static int follow(struct follower *follower, const struct textpoke_record *record)
+{
+	struct event event;
+	int found, err;
+
+	if (translator_feed(follower->translator, record))
+		return give_up_on(follower, record);
+	while ((found = translator_next(follower->translator, follower->state, &event)) > 0) {
+		/* What would take a replay past a limit must not reach a journal. */
+		bool adds = event.type == EVENT_REGION_ADD || event.type == EVENT_SYMBOLS;
+
+		if (adds && state_apply(follower->state, &event))
+			return give_up_on(follower, record);
+		err = send(follower, &event);
+		if (err)
+			return err;
+		if (!adds && state_apply(follower->state, &event))
+			return give_up_on(follower, record);
+	}
+	return found ? give_up_on(follower, record) : 0;
+}
+
+static void hear(const struct live *live, const struct textpoke_record *record)
+{
+	struct task sender = abi_task(record);
+
+	if (live->options.listener && abi_is_whole(record))
+		live->options.listener(abi_body(record), &sender, live->options.context);
+}
+
 /* Passes on what is there, up to the record numbered @limit.  Returns how many events. */
 static int pass_on(struct live *live, u64 limit, event_sink *sink, void *context)
 {
-	struct event event;
-	int count = 0, result;
+	struct follower follower = { live->translator, &live->state, sink, context, 0 };
+	struct target *target = live->target;
+	const struct textpoke_record *record;
+	int status = 0;
 
 	/* Our owner may have numbered operations of its own, or changed the regions. */
 	translator_follow(live->translator, &live->state);
-	live->limit = limit;
-	while ((result = next_event(&live->source, &event)) > 0) {
-		result = sink ? sink(&event, context) : 0;
-		if (result)
+	while (!status && target->ops->seq(target) < limit) {
+		status = target->ops->next(target, &record);
+		if (status <= 0)
 			break;
-		count++;
+		if (record->type == TEXTPOKE_MESSAGE)
+			hear(live, record);
+		if (live->snapshot && snapshot_needs(live->snapshot, record->seq))
+			follow(&live->overlay, record);
+		status = follow(&follower, record);
 	}
-	live->limit = UINT64_MAX;
-	return result ?: count;
+	state_advance(&live->state, target->ops->seq(target), 0, 0);
+	return status ? status : follower.count;
 }
 
 int live_drain(struct live *live, event_sink *sink, void *context)
 {
-	u64 limit = rings_seq(live->rings) + DRAIN_MAX;
+	struct target *target = live->target;
+	u64 limit = target->ops->seq(target) + DRAIN_MAX;
 	int count = pass_on(live, limit, sink, context);
 
-	live->behind = rings_seq(live->rings) >= limit;
+	live->behind = target->ops->seq(target) >= limit;
 	return count;
 }
 
 /* A record that has its number is in a ring, or lost, within microseconds. */
 static int reach(struct live *live, u64 seq, event_sink *sink, void *context)
 {
-	int result;
+	for (;;) {
+		int count = pass_on(live, seq, sink, context);
 
-	while ((result = pass_on(live, seq, sink, context)) >= 0 && rings_seq(live->rings) < seq)
+		if (count < 0)
+			return count;
+		if (live->target->ops->seq(live->target) >= seq)
+			return 0;
 		usleep(100);
-	return MIN(result, 0);
+	}
 }
 
 int live_catch_up(struct live *live, event_sink *sink, void *context)
 {
+	struct target *target = live->target;
 	struct textpoke_barrier barrier;
 	struct textpoke_clocks now;
-	int err = device_clocks(live->device, &now) ?: device_barrier(live->device, &barrier);
+	int err = target->ops->clocks(target, &now) ?: target->ops->barrier(target, &barrier);
 
 	err = err ?: reach(live, barrier.started, sink, context);
-	if (!err)
-		live->state.time = MAX(live->state.time, now.perf);
+	if (err)
+		return err;
+	state_advance(&live->state, 0, now.perf, 0);
+	return 0;
+}
+
+static int lay_over(struct live *live, struct snapshot *snapshot, event_sink *sink, void *context)
+{
+	int err;
+
+	live->overlay = (struct follower){ .state = &snapshot->state };
+	err = translator_open(&live->overlay.translator, false);
+	if (err)
+		return err;
+	live->snapshot = snapshot;
+	err = reach(live, snapshot->end, sink, context);
+	live->snapshot = NULL;
+	translator_close(live->overlay.translator);
 	return err;
 }
 
 int live_snapshot(struct live *live, event_sink *sink, void *context)
 {
-	struct textpoke_barrier barrier;
-	struct state fresh = { 0 };
-	int err;
+	struct snapshot snapshot;
+	/* Empty rings have the most room for the window, and hold no old loss to spoil it. */
+	int err = live_catch_up(live, sink, context);
 
-	/* An overflow takes the stream past the barrier, and what it lost must settle too. */
-	do {
-		err = device_barrier(live->device, &barrier) ?:
-			      reach(live, barrier.settled, sink, context);
-	} while (!err && rings_seq(live->rings) > barrier.settled);
-	err = err ?: state_init(&fresh, STATE_MEMORY | STATE_SYMBOLS);
-	err = err ?: survey(live->device, &live->source.identity, &fresh);
-	err = err ?: device_clocks(live->device, &fresh.clocks);
-	if (err) {
-		state_free(&fresh);
+	if (err)
 		return err;
+	err = snapshot_take(&snapshot, live->target, STATE_MEMORY | STATE_SYMBOLS, NULL) ?:
+		      lay_over(live, &snapshot, sink, context);
+	if (!err) {
+		state_supersede(&live->state, &snapshot.state);
+		SWAP(live->taps, snapshot.ranges.taps);
 	}
-	fresh.seq = live->state.seq;
-	fresh.time = live->state.time;
-	fresh.op = live->state.op;
-	state_free(&live->state);
-	live->state = fresh;
-	return live_catch_up(live, sink, context);
+	snapshot_free(&snapshot);
+	return err;
 }
 
-int live_wait(struct live *live, int fd, int nap_ms)
+bool live_wait(struct live *live, enum wake wake, int fd, int ms)
 {
-	struct pollfd fds[] = {
-		{ .fd = live->device, .events = nap_ms ? POLLPRI : POLLIN },
-		{ .fd = fd, .events = POLLIN },
-	};
-
-	if (poll(fds, ARRAY_SIZE(fds), live->behind ? 0 : nap_ms ?: -1) < 0 && errno != EINTR)
-		return fail_errno("cannot wait for the module");
-	return fds[1].revents != 0;
+	return live->target->ops->wait(live->target, wake, fd, live->behind ? 0 : ms);
 }

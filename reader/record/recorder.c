@@ -1,289 +1,385 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <limits.h>
-#include <malloc.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "journal/replay.h"
 #include "record/live.h"
 #include "record/recorder.h"
+#include "record/request.h"
 #include "record/resync.h"
-#include "target/device.h"
-#include "target/identity.h"
+#include "record/scribe.h"
+#include "record/verify.h"
 
 /* While changes keep coming we nap between rounds, and each round ends in a write. */
 #define NAP_MS 200
 
-/* With NAP_MS, keeps what a power cut can take from the daemon under a second. */
-#define DISK_INTERVAL (500 * NSEC_PER_MSEC)
+/* After trouble we try again at once, and then after delays that double between these. */
+#define RETRY_MIN (2 * NSEC_PER_SEC)
+#define RETRY_MAX (64 * NSEC_PER_SEC)
 
-#define FULL_DISK_RETRY_MS 2000
+/* How often one verification may find the journal behind, or be overtaken, before it is put off. */
+#define VERIFY_WAITS 16
+#define VERIFY_TRIES 3
 
 struct recorder {
 	struct recorder_options options;
+	struct target *target;
 	struct live *live;
 	struct state *state; /* the live source's, which follows memory only for a snapshot */
-	struct tally tally;
-	int failed;
+	struct scribe scribe;
+	u64 now; /* on the monotonic clock, as are the times below */
 
-	struct store *store; /* or else a single file */
-	struct writer *file;
-	bool begun; /* the journal has a baseline */
-	u64 written_seq, synced_at;
-	bool unsynced;
+	int trouble;
+	u64 retry_at, retry_delay;
 
-	/* What would be lost if the next write failed, or has been since one did. */
-	struct textpoke_lost unwritten;
-	bool disk_full;
-	u64 retried_at;
+	struct request request;
+	u64 verify_at;
+	int verify_waits;
 };
 
-static struct writer *writer_of(struct recorder *recorder)
+static int read_clock(struct recorder *recorder, struct textpoke_clocks *clocks)
 {
-	return recorder->store ? store_writer(recorder->store) : recorder->file;
+	int err = recorder->target->ops->clocks(recorder->target, clocks);
+
+	if (!err)
+		recorder->now = clocks->monotonic;
+	return err;
 }
 
-/* The daemon outlives a full disk; a single recording does not. */
-static int bear_full_disk(struct recorder *recorder, int err)
+static void put_clocks(struct recorder *recorder, const struct textpoke_clocks *clocks)
 {
-	int code = error_code(err);
-
-	if (!recorder->store || (code != ENOSPC && code != EDQUOT && code != EFBIG))
-		return err;
-	recorder->disk_full = true;
-	return 0;
-}
-
-static int write_event(const struct event *event, void *context)
-{
-	struct recorder *recorder = context;
-	size_t changes = event->mechanism == TEXTPOKE_RESYNC ? 0 : event_changes(event);
-
-	recorder->tally.kept += changes;
-	recorder->unwritten.count += changes;
-	if (recorder->disk_full)
-		return 0;
-	if (event->type == EVENT_LOST) {
-		recorder->tally.lost += event->lost.count;
-		recorder->tally.gaps++;
-	}
-	recorder->written_seq = event->seq;
-	recorder->unsynced = true;
-	if (recorder->options.observer)
-		recorder->options.observer(event, recorder->options.context);
-	return bear_full_disk(recorder, writer_put(writer_of(recorder), event));
-}
-
-/* An event of our own, which falls at the stream's present point. */
-static int write_own(struct recorder *recorder, struct event event)
-{
-	event.seq = recorder->state->seq;
-	event.time = recorder->state->time;
-	return state_apply(recorder->state, &event) ?: write_event(&event, recorder);
-}
-
-static int write_loss(struct recorder *recorder, u32 reason, u64 since, u64 count)
-{
-	return write_own(recorder,
-			 (struct event){ .type = EVENT_LOST, .lost = { since, count, reason, 0 } });
-}
-
-static int write_clocks(struct recorder *recorder, const struct textpoke_clocks *clocks)
-{
-	return write_own(recorder, (struct event){ .type = EVENT_CLOCK, .clocks = *clocks });
-}
-
-static int flush(struct recorder *recorder, bool going_idle)
-{
-	u64 now = recorder->state->time;
-	bool to_disk = recorder->store && recorder->unsynced &&
-		       (going_idle || now - recorder->synced_at >= DISK_INTERVAL);
-	int err = 0;
-
-	/* Whoever waits for the journal to catch up needs each number, event or not. */
-	if (recorder->written_seq < recorder->state->seq)
-		err = write_own(recorder, (struct event){ .type = EVENT_MARK });
-	if (!err && !recorder->disk_full)
-		err = bear_full_disk(recorder, writer_flush(writer_of(recorder), to_disk));
-	if (err || recorder->disk_full)
-		return err;
-
-	recorder->unwritten = (struct textpoke_lost){ .since = now };
-	if (to_disk) {
-		recorder->synced_at = now;
-		recorder->unsynced = false;
-	}
-	err = recorder->store ? store_maintain(recorder->store) : 0;
-
-	/* The history was damaged or removed under us, so a baseline cannot come from it. */
-	if (error_code(err) == ESTALE)
-		recorder->begun = false;
-	return error_code(err) == ESTALE ? 0 : bear_full_disk(recorder, err);
+	scribe_put_own(&recorder->scribe, (struct event){ .type = EVENT_CLOCK, .clocks = *clocks });
 }
 
 static void drop_memory(struct recorder *recorder)
 {
-	memory_close(recorder->state->memory);
-	recorder->state->memory = NULL;
-	malloc_trim(0);
+	memory_close(state_take_memory(recorder->state));
 }
 
-static int replay_own(struct recorder *recorder, struct replay **replay)
-{
-	const struct identity *identity = &live_source(recorder->live)->identity;
-	char path[32];
-
-	if (recorder->store)
-		return replay_open(replay, recorder->options.path, identity->boot_id, STATE_MEMORY);
-	/* The file may have been moved, and its name be another journal's. */
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", writer_fd(recorder->file));
-	return replay_open(replay, path, NULL, STATE_MEMORY);
-}
+/* Mending the journal */
 
 /* The state has just been taken from the kernel.  The journal's own replay says what it lacks. */
 static int close_gap(struct recorder *recorder)
 {
+	struct scribe *scribe = &recorder->scribe;
 	struct replay *replay = NULL;
-	int err = flush(recorder, false);
+	int err = scribe_flush(scribe, false);
 
-	if (err || recorder->disk_full)
+	if (err)
 		return err;
-	err = replay_own(recorder, &replay) ?: replay_advance(replay, REPLAY_END);
-	err = err ?: resync(replay_state(replay), recorder->state, write_event, recorder);
+	err = destination_replay(&scribe->destination, STATE_MEMORY | STATE_SYMBOLS, &replay);
+	err = err ?: replay_advance(replay, REPLAY_END);
+	if (!err && !destination_is_whole(&scribe->destination, replay))
+		err = fail(ESTALE, "%s was cut short under its recorder", recorder->options.path);
+	if (err) {
+		if (error_code(err) != ENOMEM)
+			scribe_start_over(scribe, err);
+		goto close;
+	}
+	err = resync(replay_state(replay), recorder->state, live_taps(recorder->live), scribe_put,
+		     scribe);
+	if (!err && !recorder->state->in_gap)
+		scribe_put_own(scribe, (struct event){ .type = EVENT_RESYNCED });
+close:
 	replay_close(replay);
-	if (err || recorder->state->in_gap)
-		return err;
-	return write_own(recorder, (struct event){ .type = EVENT_RESYNCED });
+	return err;
 }
 
-/* While the hooks are disarmed that is futile, and they report another loss when it ends. */
-static int repair(struct recorder *recorder, bool even_if_blind)
+static int repair(struct recorder *recorder)
 {
-	int err;
+	int err = live_snapshot(recorder->live, scribe_put, &recorder->scribe);
 
-	if (!recorder->state->in_gap || recorder->disk_full)
-		return 0;
-	err = even_if_blind ? 0 : device_is_blind(recorder_device(recorder));
 	if (err)
-		return MIN(err, 0);
-	err = live_snapshot(recorder->live, write_event, recorder);
-	err = err ?: write_clocks(recorder, &recorder->state->clocks);
-	err = err ?: close_gap(recorder);
+		return err;
+	put_clocks(recorder, &recorder->state->clocks);
+	err = close_gap(recorder);
 	drop_memory(recorder);
 	return err;
-}
-
-/* The journal takes its name when it has its baseline, so that nobody reads part of one. */
-static int begin_file(struct recorder *recorder)
-{
-	const char *path = recorder->options.path;
-	char draft[PATH_MAX];
-	int err;
-
-	snprintf(draft, sizeof(draft), "%s.%d", path, getpid());
-	err = writer_open(&recorder->file, draft, &live_source(recorder->live)->identity);
-	if (err)
-		return err;
-	err = state_describe(recorder->state, writer_sink, recorder->file);
-	err = err ?: writer_flush(recorder->file, false) ?: writer_rename(recorder->file, path);
-	if (err)
-		unlink(draft);
-	return err;
-}
-
-/* If this boot has a history, it goes on from where it ended, with a gap up to now. */
-static int begin_segment(struct recorder *recorder)
-{
-	const struct identity *identity = &live_source(recorder->live)->identity;
-	bool lossy = recorder->state->in_gap;
-	struct timeline timeline = { 0 };
-	int err = store_begin(recorder->store, recorder->state);
-
-	if (err <= 0)
-		return err;
-	err = timeline_read(&timeline, recorder->options.path, identity->boot_id);
-	err = err ?: write_clocks(recorder, &recorder->state->clocks);
-	err = err ?: write_loss(recorder, LOST_NOT_RUNNING, timeline.last, 0);
-	timeline_free(&timeline);
-	recorder->state->in_gap = lossy;
-	return err ?: close_gap(recorder);
 }
 
 static int begin(struct recorder *recorder)
 {
-	int blind, err = live_snapshot(recorder->live, NULL, NULL);
+	struct scribe *scribe = &recorder->scribe;
+	int err = live_snapshot(recorder->live, NULL, NULL) ?: scribe_begin(scribe);
+	struct textpoke_lost lost = { recorder->state->time, 0, TEXTPOKE_LOST_DISARMED, 0 };
 
-	err = err ?: recorder->store ? begin_segment(recorder) : begin_file(recorder);
-	recorder->begun = !err;
-	recorder->written_seq = recorder->state->seq;
-	recorder->unwritten = (struct textpoke_lost){ .since = recorder->state->time };
-	recorder->unsynced = true;
+	if (!err && scribe->phase == NEEDS_RESYNC)
+		err = close_gap(recorder);
 	drop_memory(recorder);
-	if (err)
-		return bear_full_disk(recorder, err);
-
-	blind = device_is_blind(recorder_device(recorder));
-	if (blind > 0)
-		err = write_loss(recorder, TEXTPOKE_LOST_DISARMED, recorder->state->time, 0);
-	return err ?: MIN(blind, 0) ?: flush(recorder, true);
+	if (!err && recorder->target->ops->is_blind(recorder->target))
+		scribe_put_own(scribe, (struct event){ .type = EVENT_LOST, .lost = lost });
+	return err;
 }
 
-static int retry_disk(struct recorder *recorder)
+/* Takes the journal as far towards RECORDING as it will go. */
+static int mend(struct recorder *recorder, bool even_if_blind)
 {
-	struct textpoke_clocks now;
-	int err = device_clocks(recorder_device(recorder), &now);
+	struct scribe *scribe = &recorder->scribe;
+	int err;
 
-	if (err || now.perf - recorder->retried_at < FULL_DISK_RETRY_MS * NSEC_PER_MSEC)
-		return err;
-	recorder->retried_at = now.perf;
-	recorder->disk_full = false;
-	if (!recorder->begun)
+	if (scribe->phase == NEEDS_BASELINE)
 		return begin(recorder);
-	err = write_loss(recorder, LOST_DISK_FULL, recorder->unwritten.since,
-			 recorder->unwritten.count);
-	return err ?: flush(recorder, true);
+	if (scribe->phase == NEEDS_ROOM) {
+		err = scribe_mark_gap(scribe);
+		if (err)
+			return err;
+	}
+	if (scribe->phase != NEEDS_RESYNC)
+		return 0;
+	if (!even_if_blind && recorder->target->ops->is_blind(recorder->target))
+		return 0;
+	return repair(recorder);
 }
 
-static int release(struct recorder *recorder, int err)
+static void set_trouble(struct recorder *recorder, int err)
 {
-	int last = recorder->file ? writer_close(recorder->file) : 0;
+	const struct recorder_observer *observer = &recorder->options.observer;
 
-	if (recorder->store)
-		last = bear_full_disk(recorder, store_close(recorder->store));
+	if (error_code(err) != error_code(recorder->trouble) && observer->trouble)
+		observer->trouble(err, observer->context);
+	recorder->trouble = err;
+	recorder->retry_at = recorder->now + recorder->retry_delay;
+	if (err)
+		recorder->retry_delay = MIN(MAX(2 * recorder->retry_delay, RETRY_MIN), RETRY_MAX);
+	else
+		recorder->retry_delay = 0;
+}
+
+/* Mends and flushes, unless there is trouble and it is too soon to try again. */
+static void settle(struct recorder *recorder, bool going_idle, bool last)
+{
+	struct scribe *scribe = &recorder->scribe;
+	int err;
+
+	if (scribe->phase == NEEDS_ROOM && !recorder->trouble)
+		set_trouble(recorder, scribe->failure);
+	if (recorder->trouble && recorder->now < recorder->retry_at && !last) {
+		scribe_flush(scribe, going_idle);
+		return;
+	}
+	if (is_disk_full(recorder->trouble) && !destination_has_room(&scribe->destination)) {
+		recorder->retry_at = recorder->now + RETRY_MIN;
+		return;
+	}
+	err = mend(recorder, last) ?: scribe_flush(scribe, going_idle);
+	set_trouble(recorder, err);
+}
+
+/* Puts in the journal all that has happened up to now. */
+static int catch_up(struct recorder *recorder, bool last)
+{
+	struct textpoke_clocks clocks;
+	int err = live_catch_up(recorder->live, scribe_put, &recorder->scribe);
+
+	err = err ?: read_clock(recorder, &clocks);
+	if (err)
+		return err;
+	put_clocks(recorder, &clocks);
+	settle(recorder, true, last);
+	return recorder->trouble;
+}
+
+/* Verifying */
+
+static int wait_for_journal(void *context)
+{
+	struct recorder *recorder = context;
+
+	if (++recorder->verify_waits > VERIFY_WAITS)
+		return fail(EAGAIN, "changes are being lost");
+	return catch_up(recorder, false);
+}
+
+static int put_verdict_event(const struct event *event, void *context)
+{
+	struct recorder *recorder = context;
+	const struct recorder_observer *observer = &recorder->options.observer;
+	/* The kernel may yet free a region that we found. */
+	int err = event->type == EVENT_REGION_ADD ? state_apply(recorder->state, event) : 0;
+
+	if (err)
+		return err;
+	if (observer->event)
+		observer->event(event, observer->context);
+	return scribe_put(event, &recorder->scribe);
+}
+
+static int put_verdict(struct recorder *recorder, const struct verdict *verdict,
+		       struct replay *replay, const struct request *request)
+{
+	const struct state *state = recorder->state;
+	struct event model = { .seq = state->seq, .time = state->time, .op = state->op };
+	int err = replay_advance(replay, REPLAY_END);
+
+	if (err)
+		return err;
+	if (recorder->scribe.phase != RECORDING ||
+	    recorder->target->ops->is_blind(recorder->target))
+		return fail(EAGAIN, "changes are being lost");
+	if (request->asks == ASKS_TO_ACCEPT) {
+		model.task = request->sender;
+		if (request->digest == verdict_digest(verdict))
+			model.action = TEXTPOKE_ACCEPTED;
+	}
+	state_advance(recorder->state, 0, 0, model.op + VERDICT_OPS);
+	return verdict_describe(verdict, replay_state(replay), &model, put_verdict_event, recorder);
+}
+
+static int verify_once(struct recorder *recorder, const struct request *request)
+{
+	struct verdict verdict = { 0 };
+	struct replay *replay = NULL;
+	int err = catch_up(recorder, false);
+
+	err = err ?: destination_replay(&recorder->scribe.destination, STATE_MEMORY, &replay);
+	err = err ?: verify(recorder->target, replay, wait_for_journal, recorder, &verdict);
+	/* That brings our time past the look's, and flushes all that the verdict comes after. */
+	err = err ?: catch_up(recorder, false);
+	err = err ?: put_verdict(recorder, &verdict, replay, request);
+	verdict_free(&verdict);
+	replay_close(replay);
+	return err;
+}
+
+static void verify_now(struct recorder *recorder)
+{
+	struct request request = recorder->request;
+	int err, tries = 0;
+
+	recorder->request.asks = ASKS_NOTHING;
+	recorder->verify_waits = 0;
+	do
+		err = verify_once(recorder, &request);
+	while (error_code(err) == EAGAIN && ++tries < VERIFY_TRIES);
+	if (err)
+		scribe_warn(&recorder->scribe, fail_because(err, "cannot verify this time"));
+	settle(recorder, true, false);
+	/* Counted from the end, so that recording is never starved. */
+	recorder->verify_at = recorder->now + recorder->options.verify_interval;
+}
+
+static bool is_verification_due(const struct recorder *recorder)
+{
+	if (recorder->scribe.phase != RECORDING)
+		return false;
+	return recorder->request.asks ||
+	       (recorder->options.verify_interval && recorder->now >= recorder->verify_at);
+}
+
+static void hear(const struct textpoke_message *message, const struct task *sender, void *context)
+{
+	struct recorder *recorder = context;
+	struct request request = { .sender = *sender };
+	struct stat journal;
+
+	if (!destination_stat(&recorder->scribe.destination, &journal) &&
+	    request_parse(message, &journal, &request) && request.asks >= recorder->request.asks)
+		recorder->request = request;
+}
+
+/* The loop */
+
+/* Returns how many events there were. */
+static int run_round(struct recorder *recorder)
+{
+	int count = live_drain(recorder->live, scribe_put, &recorder->scribe);
+	struct textpoke_clocks clocks;
+	int err = count < 0 ? count : read_clock(recorder, &clocks);
+
+	if (err) {
+		set_trouble(recorder, err);
+		return 1;
+	}
+	settle(recorder, !count, false);
+	if (!is_verification_due(recorder))
+		return count;
+	verify_now(recorder);
+	return 1;
+}
+
+static int ms_until(const struct recorder *recorder, u64 time)
+{
+	return (int)MIN(howmany(time - MIN(time, recorder->now), NSEC_PER_MSEC), INT32_MAX);
+}
+
+/* How long there is nothing to do, unless a record comes. */
+static int idle_ms(const struct recorder *recorder)
+{
+	if (recorder->trouble)
+		return ms_until(recorder, recorder->retry_at);
+	if (recorder->scribe.phase != RECORDING)
+		return RETRY_MIN / NSEC_PER_MSEC;
+	return recorder->options.verify_interval ? ms_until(recorder, recorder->verify_at) : -1;
+}
+
+void recorder_run(struct recorder *recorder, int fd)
+{
+	bool done;
+
+	do {
+		if (run_round(recorder))
+			done = live_wait(recorder->live, WAKE_IF_FILLING, fd, NAP_MS);
+		else
+			done = live_wait(recorder->live, WAKE_FOR_ANY, fd, idle_ms(recorder));
+	} while (!done);
+}
+
+static int release(struct recorder *recorder)
+{
+	int err = destination_close(&recorder->scribe.destination);
+
 	live_close(recorder->live);
 	free(recorder);
-	return err ?: last;
+	return err;
 }
 
-int recorder_open(struct recorder **result, const struct recorder_options *options)
+static int start(struct recorder *recorder)
+{
+	struct live_options live = { recorder->options.buffer_size, recorder->options.stacks, hear,
+				     recorder };
+	struct textpoke_clocks clocks;
+	int err = destination_claim(&recorder->scribe.destination);
+
+	if (err && !is_disk_full(err))
+		return err;
+	err = read_clock(recorder, &clocks) ?: live_open(&recorder->live, recorder->target, &live);
+	if (err)
+		return err;
+	recorder->state = live_state(recorder->live);
+	recorder->scribe.state = recorder->state;
+	err = begin(recorder) ?: scribe_flush(&recorder->scribe, true);
+	if (err && !(recorder->options.limits && is_disk_full(err)))
+		return err;
+	set_trouble(recorder, err);
+	err = read_clock(recorder, &clocks);
+	recorder->verify_at = recorder->now + recorder->options.verify_interval;
+	return err;
+}
+
+int recorder_open(struct recorder **result, struct target *target,
+		  const struct recorder_options *options)
 {
 	struct recorder *recorder = calloc(1, sizeof(*recorder));
-	struct identity identity;
-	int err = 0;
+	int err;
 
 	if (!recorder)
 		return fail_memory();
 	recorder->options = *options;
-	if (options->limits)
-		err = identity_of_kernel(&identity) ?:
-			      store_open(&recorder->store, options->path, &identity,
-					 options->limits);
-	err = err ?: live_open(&recorder->live, options->buffer_size, options->stacks);
-	if (!err) {
-		recorder->state = live_state(recorder->live);
-		err = begin(recorder);
+	recorder->target = target;
+	recorder->scribe = (struct scribe){
+		.destination = { options->path, options->limits, &target->identity, NULL, NULL },
+		.observer = &recorder->options.observer,
+	};
+	err = start(recorder);
+	if (err) {
+		release(recorder);
+		return err;
 	}
-	if (err)
-		return release(recorder, err);
 	*result = recorder;
 	return 0;
 }
 
-int recorder_device(const struct recorder *recorder)
+int recorder_trouble(const struct recorder *recorder)
 {
-	return live_device(recorder->live);
+	return recorder->trouble;
 }
 
 const struct state *recorder_state(const struct recorder *recorder)
@@ -291,70 +387,16 @@ const struct state *recorder_state(const struct recorder *recorder)
 	return recorder->state;
 }
 
-/* Returns how many events there were. */
-static int run_round(struct recorder *recorder)
-{
-	int count = live_drain(recorder->live, write_event, recorder), err = MIN(count, 0);
-
-	if (!err && recorder->disk_full)
-		err = retry_disk(recorder);
-	else if (!err && !recorder->begun)
-		err = begin(recorder);
-	err = err ?: repair(recorder, false);
-	return err ?: flush(recorder, !count) ?: count;
-}
-
-int recorder_run(struct recorder *recorder, int fd)
-{
-	int result;
-
-	do {
-		int nap_ms;
-
-		result = run_round(recorder);
-		nap_ms = result || recorder->state->in_gap || !recorder->begun ? NAP_MS : 0;
-		if (recorder->disk_full)
-			nap_ms = FULL_DISK_RETRY_MS;
-		if (result >= 0)
-			result = live_wait(recorder->live, fd, nap_ms);
-	} while (!result);
-	recorder->failed = MIN(result, 0);
-	return recorder->failed;
-}
-
-static int sync_journal(struct recorder *recorder, bool last)
-{
-	int err = live_catch_up(recorder->live, write_event, recorder);
-	struct textpoke_clocks now;
-
-	if (!err && recorder->disk_full) {
-		recorder->retried_at = 0;
-		err = retry_disk(recorder);
-	}
-	err = err ?: repair(recorder, last);
-	err = err ?: device_clocks(recorder_device(recorder), &now);
-	err = err ?: write_clocks(recorder, &now);
-	return err ?: flush(recorder, true);
-}
-
-int recorder_sync(struct recorder *recorder)
-{
-	int err = sync_journal(recorder, false);
-
-	return err ?: recorder->disk_full ? fail(ENOSPC, "the disk is full") : 0;
-}
-
-int recorder_note_verdict(struct recorder *recorder, u64 unexplained)
-{
-	struct event event = { .type = EVENT_VERIFIED, .verified = { unexplained } };
-
-	return write_own(recorder, event) ?: flush(recorder, true);
-}
-
 int recorder_close(struct recorder *recorder, struct tally *tally)
 {
-	int err = recorder->failed ?: sync_journal(recorder, true);
+	int err, last;
 
-	*tally = recorder->tally;
-	return release(recorder, err);
+	/* The next start's resync would take in a stray write that nobody has seen yet. */
+	recorder->verify_at = 0;
+	if (is_verification_due(recorder))
+		verify_now(recorder);
+	err = catch_up(recorder, true);
+	*tally = recorder->scribe.tally;
+	last = release(recorder);
+	return err ?: last;
 }

@@ -2,29 +2,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/blank.h"
 #include "record/difference.h"
 #include "record/resync.h"
+#include "target/kallsyms.h"
+
+/* Any user can make regions.  Past this, those that only we remember go back to their pool. */
+#define REMEMBERED_MAX (REGIONS_MAX / 4 * 3)
 
 struct resync {
 	const struct state *journal;
 	struct state *kernel;
-	struct state rebuilt; /* the journal's regions, as our events leave them */
-	struct event model;
+	const range_vector *taps;
+	struct regions *kept; /* those of the journal's that stay */
+	struct event model, own_model;
 	event_sink *sink;
 	void *context;
 };
 
-static bool has_region(const struct state *state, const struct region *region)
-{
-	const struct region *same = regions_get(state->regions, region);
-
-	return same && (same->kind == REGION_POOL || same->kind == REGION_TRAMPOLINE ||
-			!strcmp(same->name, region->name));
-}
-
-static bool is_unchanged(const struct resync *resync, const struct region *region)
+/* Whether both states have the same bytes there, and those are not what freeing leaves. */
+static bool holds_same_code(const struct resync *resync, const struct region *region)
 {
 	u8 old[MEMORY_PAGE], new[MEMORY_PAGE];
+	bool blank = true;
 
 	for (u64 done = 0; done < region->size; done += MEMORY_PAGE) {
 		size_t len = MIN(region->size - done, MEMORY_PAGE);
@@ -33,34 +33,95 @@ static bool is_unchanged(const struct resync *resync, const struct region *regio
 		    memory_read(resync->kernel->memory, region->addr + done, new, len) != len ||
 		    memcmp(old, new, len) != 0)
 			return false;
+		blank = blank && is_blank(new, len);
 	}
-	return true;
+	return !blank;
 }
 
-/* The kernel cannot be asked about these. */
-static bool is_known_only_when_made(const struct region *region)
+/* Whether the journal may know more of @region than the kernel can be asked.  @same may be NULL. */
+static bool is_known_only_when_made(const struct region *region, const struct region *same)
 {
+	if (region->kind == REGION_TRAMPOLINE)
+		return same && !strcmp(same->name, TRAMPOLINE_NAME);
 	return region->kind == REGION_INSN_SLOT || region->kind == REGION_OPTINSN_SLOT ||
 	       region->kind == REGION_BPF_JIT || region->kind == REGION_BPF_IMAGE;
 }
 
+/* The survey guesses at sizes that it is not told, and calls what it cannot name a pool. */
+static bool is_guess_at(const struct region *guess, const struct region *region)
+{
+	if (!guess || guess->addr != region->addr)
+		return false;
+	if (guess->size == region->size)
+		return guess->kind == REGION_POOL;
+	return guess->kind == region->kind;
+}
+
 static int keep_name(struct resync *resync, const struct region *region)
 {
-	const struct region *guess = regions_find(resync->kernel->regions, region->addr);
+	struct state *kernel = resync->kernel;
+	const struct region *guess = regions_find(kernel->regions, region->addr);
+	bool replaces = is_guess_at(guess, region);
+	int err;
 
-	if (!is_known_only_when_made(region) || has_region(resync->kernel, region) ||
-	    !is_unchanged(resync, region))
+	if (!is_known_only_when_made(region, regions_get(kernel->regions, region)) ||
+	    regions_count(kernel->regions) >= REMEMBERED_MAX || !holds_same_code(resync, region))
 		return 0;
-	if (guess && guess->addr == region->addr &&
-	    (guess->kind == region->kind ||
-	     (guess->kind == REGION_POOL && guess->size == region->size)))
-		regions_del(resync->kernel->regions, guess);
-	return regions_add(resync->kernel->regions, region);
+	err = state_add_region(kernel, region);
+	if (!err && replaces)
+		state_del_region(kernel, guess);
+	return err;
+}
+
+static int is_unknown_symbol(const struct definition *symbol, void *journal)
+{
+	const struct symbols *symbols = ((const struct state *)journal)->symbols;
+	struct definition known;
+
+	/* The first release left these out. */
+	if (!strncmp(symbol->name, PR_DEBUG_PREFIX, strlen(PR_DEBUG_PREFIX)))
+		return false;
+	return !symbols_before(symbols, symbol->module, symbol->addr, &known) ||
+	       known.addr != symbol->addr;
+}
+
+/* Addresses are soon reused, and another build of a module has the same name. */
+static bool still_exists(const struct resync *resync, const struct region *region)
+{
+	const struct region *same = regions_get(resync->kernel->regions, region);
+
+	if (!same || region->kind == REGION_POOL)
+		return same;
+	if (strcmp(same->name, region->name) != 0 ||
+	    (same->id && region->id && same->id != region->id))
+		return false;
+	return region->kind != REGION_MODULE ||
+	       !symbols_each(resync->kernel->symbols, region->name, is_unknown_symbol,
+			     (void *)resync->journal);
+}
+
+static bool is_own_region(const struct region *region)
+{
+	static const char own_trampoline[] = TRAMPOLINE_NAME "-textpoke_";
+
+	if (!region)
+		return false;
+	if (is_module(region))
+		return !strcmp(region->name, "textpoke");
+	return !strncmp(region->name, own_trampoline, strlen(own_trampoline));
+}
+
+static bool is_at_tap(const struct resync *resync, u64 addr, size_t len)
+{
+	vector_for_each(tap, resync->taps)
+		if (addr >= tap->addr && addr + len <= tap->addr + tap->size)
+			return true;
+	return false;
 }
 
 static int send_region(struct resync *resync, enum event_type type, const struct region *region)
 {
-	struct event event = resync->model;
+	struct event event = is_own_region(region) ? resync->own_model : resync->model;
 
 	event.type = type;
 	event.region = *region;
@@ -70,8 +131,10 @@ static int send_region(struct resync *resync, enum event_type type, const struct
 /* With @old NULL it is fresh code. */
 static int send_poke(struct resync *resync, u64 addr, const u8 *old, const u8 *new, size_t len)
 {
+	bool own = is_at_tap(resync, addr, len) ||
+		   is_own_region(regions_find(resync->kernel->regions, addr));
+	struct event event = own ? resync->own_model : resync->model;
 	struct poke poke = { addr, (u32)len, old, new };
-	struct event event = resync->model;
 
 	event.type = EVENT_POKES;
 	event.pokes.items = &poke;
@@ -89,8 +152,8 @@ static int remove_regions(struct resync *resync)
 	for (region = regions_first(regions); !err && region; region = regions_next(region))
 		err = keep_name(resync, region);
 	for (region = regions_last(regions); !err && region; region = regions_prev(region)) {
-		if (has_region(resync->kernel, region))
-			err = regions_add(resync->rebuilt.regions, region);
+		if (still_exists(resync, region))
+			err = regions_add(resync->kept, region);
 		else
 			err = send_region(resync, EVENT_REGION_DEL, region);
 	}
@@ -103,7 +166,7 @@ static int add_regions(struct resync *resync)
 	int err = 0;
 
 	for (; !err && region; region = regions_next(region)) {
-		if (has_region(&resync->rebuilt, region))
+		if (regions_get(resync->kept, region))
 			continue;
 		err = send_region(resync, EVENT_REGION_ADD, region);
 		if (!err && region->kind == REGION_MODULE)
@@ -132,34 +195,41 @@ static int send_code(struct resync *resync)
 
 	for (u64 addr = 0; !err && (new = memory_next_page(resync->kernel->memory, &addr));
 	     addr += MEMORY_PAGE) {
-		const struct region *kept = regions_find(resync->rebuilt.regions, addr);
+		const struct region *kept = regions_find(resync->kept, addr);
 		const u8 *old = kept ? memory_page(resync->journal->memory, addr) : NULL;
 
 		if (!old)
 			err = send_poke(resync, addr, NULL, new, MEMORY_PAGE);
 		else if (memcmp(old, new, MEMORY_PAGE) != 0)
 			err = send_differences(resync, addr, old, new);
+		if (addr + MEMORY_PAGE < addr)
+			break;
 	}
 	return err;
 }
 
-int resync(const struct state *journal, struct state *kernel, event_sink *sink, void *context)
+int resync(const struct state *journal, struct state *kernel, const range_vector *taps,
+	   event_sink *sink, void *context)
 {
 	struct resync resync = {
-		.journal = journal, .kernel = kernel, .sink = sink, .context = context
+		.journal = journal, .kernel = kernel, .taps = taps, .sink = sink, .context = context
 	};
-	int err = state_init(&resync.rebuilt, 0);
+	int err = regions_open(&resync.kept);
 
-	kernel->op = MAX(kernel->op, journal->op) + 1;
 	resync.model = (struct event){
 		.seq = kernel->seq,
 		.time = kernel->time,
-		.op = kernel->op,
+		.op = MAX(kernel->op, journal->op) + 1,
 		.mechanism = TEXTPOKE_RESYNC,
 	};
+	resync.own_model = resync.model;
+	resync.own_model.op++;
+	resync.own_model.cause = OWN_CAUSE;
+	state_advance(kernel, 0, 0, resync.own_model.op);
+
 	err = err ?: remove_regions(&resync);
 	err = err ?: add_regions(&resync);
 	err = err ?: send_code(&resync);
-	state_free(&resync.rebuilt);
+	regions_close(resync.kept);
 	return err;
 }

@@ -4,11 +4,15 @@
 #define RECORD_RESYNC_H
 
 #include "model/state.h"
+#include "target/target.h"
 
 /*
  * Both states follow memory and symbols.  @kernel gains the names that only the
  * journal can know, where their code is unchanged, and its op is advanced.
+ * What differs because the taps left and came back, at @taps and in the code
+ * that those call, is an operation of its own, with OWN_CAUSE.
  */
-int resync(const struct state *journal, struct state *kernel, event_sink *sink, void *context);
+int resync(const struct state *journal, struct state *kernel, const range_vector *taps,
+	   event_sink *sink, void *context);
 
 #endif

@@ -53,35 +53,6 @@ void translator_follow(struct translator *translator, const struct state *state)
 	attribution_forget_names(translator->attribution);
 }
 
-static bool body_is_whole(const struct textpoke_record *record)
-{
-	const struct textpoke_region *region = (const void *)(record + 1);
-	const struct textpoke_span *span = (const void *)(record + 1);
-	u64 size = record->body_size;
-
-	switch (record->type) {
-	case TEXTPOKE_SITES:
-		return size && size % sizeof(struct textpoke_site) == 0;
-	case TEXTPOKE_WRITE:
-	case TEXTPOKE_IMAGE:
-	case TEXTPOKE_FILL:
-		return size >= sizeof(*span) && span->len && span->len <= POKE_MAX &&
-		       size - sizeof(*span) == (u64)span->len * (TEXTPOKE_FILL - record->type);
-	case TEXTPOKE_REGION_ADD:
-	case TEXTPOKE_REGION_DEL:
-		return size >= sizeof(*region) && region->addr + region->size > region->addr &&
-		       region->kind < TEXTPOKE_KIND_HOOK;
-	case TEXTPOKE_SYMBOLS:
-		return record->name_size && size && !((const char *)(record + 1))[size - 1];
-	case TEXTPOKE_LOST:
-		return size >= sizeof(struct textpoke_lost);
-	case TEXTPOKE_CLOCKS:
-		return size >= sizeof(struct textpoke_clocks);
-	default:
-		return true;
-	}
-}
-
 static int malformed(const struct textpoke_record *record)
 {
 	return fail(EPROTO, "the module sent a malformed record of type %u", record->type);
@@ -89,11 +60,7 @@ static int malformed(const struct textpoke_record *record)
 
 int translator_feed(struct translator *translator, const struct textpoke_record *record)
 {
-	u64 needed = sizeof(*record) + (u64)record->body_size + record->name_size +
-		     record->frames * sizeof(u64);
-
-	if (record->size % 8 || record->size < needed || record->frames > TEXTPOKE_MAX_FRAMES ||
-	    !body_is_whole(record))
+	if (!abi_is_whole(record))
 		return malformed(record);
 	translator->record = record;
 	return attribution_note(translator->attribution, record);
@@ -102,7 +69,7 @@ int translator_feed(struct translator *translator, const struct textpoke_record 
 static int take_sites(struct translator *translator, const struct textpoke_record *record,
 		      struct event *event)
 {
-	const struct textpoke_site *site = (const void *)(record + 1);
+	const struct textpoke_site *site = abi_body(record);
 	size_t count = record->body_size / sizeof(*site);
 	int err = vector_reserve(&translator->pokes, count);
 	struct poke *poke = translator->pokes.items;
@@ -110,7 +77,7 @@ static int take_sites(struct translator *translator, const struct textpoke_recor
 	if (err)
 		return err;
 	for (const struct textpoke_site *end = site + count; site < end; site++) {
-		if (site->len - 1U >= TEXTPOKE_SITE_MAX)
+		if (site->len > TEXTPOKE_SITE_MAX || site->addr + site->len <= site->addr)
 			return malformed(record);
 		*poke++ = (struct poke){ site->addr, site->len, site->old_bytes, site->new_bytes };
 	}
@@ -123,7 +90,7 @@ static int take_sites(struct translator *translator, const struct textpoke_recor
 static int take_span(struct translator *translator, const struct textpoke_record *record,
 		     struct event *event)
 {
-	const struct textpoke_span *span = (const void *)(record + 1);
+	const struct textpoke_span *span = abi_body(record);
 	struct poke poke = { span->addr, span->len, NULL, (const u8 *)(span + 1) };
 	int err = vector_reserve(&translator->pokes, 1);
 
@@ -142,34 +109,38 @@ static int take_span(struct translator *translator, const struct textpoke_record
 	return 1;
 }
 
+static int take_symbol(const struct symbol *symbol, const char *module, void *context)
+{
+	struct translator *translator = context;
+
+	(void)module;
+	return is_useful_symbol(symbol) ? vector_push(&translator->symbols, *symbol) : 0;
+}
+
 static int take_symbols(struct translator *translator, const struct textpoke_record *record,
 			struct event *event)
 {
-	const char *at = (const char *)(record + 1), *end = at + record->body_size;
-	int err = 0;
+	int err;
 
+	snprintf(translator->name, sizeof(translator->name), "%.*s", record->name_size,
+		 abi_name(record));
 	translator->symbols.count = 0;
-	while (!err && end - at > (ptrdiff_t)sizeof(u64) + 1) {
-		struct symbol symbol = { .type = at[sizeof(u64)], .name = at + sizeof(u64) + 1 };
-
-		memcpy(&symbol.addr, at, sizeof(symbol.addr));
-		if (is_useful_symbol(&symbol))
-			err = vector_push(&translator->symbols, symbol);
-		at = symbol.name + strlen(symbol.name) + 1;
-	}
-	snprintf(translator->name, sizeof(translator->name), "%.*s", record->name_size, end);
+	err = abi_symbols(abi_body(record), record->body_size, translator->name, take_symbol,
+			  translator);
+	if (err)
+		return err;
 	event->type = EVENT_SYMBOLS;
 	event->symbols.module = translator->name;
 	event->symbols.items = translator->symbols.items;
 	event->symbols.count = translator->symbols.count;
 	attribution_forget_names(translator->attribution);
-	return err ?: event->symbols.count > 0;
+	return event->symbols.count > 0;
 }
 
 /* A pool outlasts what happens within it, but not all its pages' being freed or reused. */
 static bool is_displaced(const struct region *region, const struct textpoke_record *record)
 {
-	const struct textpoke_region *range = (const void *)(record + 1);
+	const struct textpoke_region *range = abi_body(record);
 
 	if (region->kind != REGION_POOL)
 		return region->kind != REGION_KERNEL;
@@ -184,7 +155,7 @@ static bool is_displaced(const struct region *region, const struct textpoke_reco
 static const struct region *find_displaced(const struct state *state,
 					   const struct textpoke_record *record)
 {
-	const struct textpoke_region *range = (const void *)(record + 1);
+	const struct textpoke_region *range = abi_body(record);
 	const struct region *region = regions_before(state->regions, range->addr + range->size);
 
 	for (; region && region->addr >= range->addr; region = regions_prev(region))
@@ -201,7 +172,7 @@ static void name_region(struct translator *translator, const struct state *state
 		[TEXTPOKE_KIND_INSN_SLOT] = "insn",  [TEXTPOKE_KIND_OPTINSN_SLOT] = "optinsn",
 		[TEXTPOKE_KIND_BPF_JIT] = "bpf_jit",
 	};
-	const struct textpoke_region *region = (const void *)(record + 1);
+	const struct textpoke_region *region = abi_body(record);
 	const char *stem = stems[region->kind], *given = (const char *)(region + 1);
 	int len = (int)(record->body_size - sizeof(*region));
 	char place[PLACE_MAX];
@@ -220,7 +191,7 @@ static void name_region(struct translator *translator, const struct state *state
 static int take_region(struct translator *translator, const struct state *state,
 		       const struct textpoke_record *record, struct event *event)
 {
-	const struct textpoke_region *range = (const void *)(record + 1);
+	const struct textpoke_region *range = abi_body(record);
 	const struct region *old = find_displaced(state, record);
 
 	if (old) {
@@ -235,8 +206,7 @@ static int take_region(struct translator *translator, const struct state *state,
 	if (record->type == TEXTPOKE_REGION_DEL)
 		return 0;
 
-	/* From 6.15 on, the kernel gives freed pages back to their pool by making them executable
-	 * again. */
+	/* From 6.15 on, the kernel gives freed pages back to their pool as executable ones. */
 	old = regions_find(state->regions, range->addr);
 	if (range->kind == TEXTPOKE_KIND_POOL && old &&
 	    range->addr + range->size <= old->addr + old->size)
@@ -265,11 +235,11 @@ static int take(struct translator *translator, const struct state *state,
 		return take_symbols(translator, record, event);
 	case TEXTPOKE_LOST:
 		event->type = EVENT_LOST;
-		memcpy(&event->lost, record + 1, sizeof(event->lost));
+		memcpy(&event->lost, abi_body(record), sizeof(event->lost));
 		return 1;
 	case TEXTPOKE_CLOCKS:
 		event->type = EVENT_CLOCK;
-		memcpy(&event->clocks, record + 1, sizeof(event->clocks));
+		memcpy(&event->clocks, abi_body(record), sizeof(event->clocks));
 		return 1;
 	default:
 		return 0;
@@ -292,7 +262,7 @@ int translator_next(struct translator *translator, const struct state *state, st
 	attribute(translator->attribution, state, record, event);
 	if (translator->stacks) {
 		event->nr_frames = record->frames;
-		event->frames = (const u64 *)((const u8 *)record + record->size) - record->frames;
+		event->frames = abi_frames(record);
 	}
 	return 1;
 }

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "target/abi.h"
 #include "target/device.h"
 
 static int load_module(void)
@@ -43,12 +44,21 @@ static int check_abi(int device)
 	struct textpoke_info info;
 	int err = device_info(device, &info);
 
-	if (err || info.abi == TEXTPOKE_ABI)
+	if (err)
 		return err;
-	return fail(EPROTO,
-		    "the loaded module (version %.*s) speaks ABI %u and this reader ABI %u; "
-		    "install both from one release, then 'rmmod textpoke' and try again",
-		    (int)sizeof(info.version), info.version, info.abi, TEXTPOKE_ABI);
+	if (info.abi != TEXTPOKE_ABI)
+		return fail(
+			EPROTO,
+			"the loaded module (version %.*s) speaks ABI %u and this reader ABI %u; "
+			"install both from one release, then 'rmmod textpoke' and try again",
+			(int)sizeof(info.version), info.version, info.abi, TEXTPOKE_ABI);
+	if (info.revision < TEXTPOKE_REVISION)
+		return fail(
+			EPROTO,
+			"the loaded module (version %.*s) is older than this reader (version " TEXTPOKE_VERSION
+			"); end all that use it, and load the new one: " RELOAD_STEPS,
+			(int)sizeof(info.version), info.version);
+	return 0;
 }
 
 int device_open(void)
@@ -79,8 +89,9 @@ int device_open(void)
 
 static int ask(int device, unsigned long request, void *answer, const char *what)
 {
-	return ioctl(device, request, answer) ? fail_errno("cannot get %s from the module", what) :
-						0;
+	if (ioctl(device, request, answer))
+		return fail_errno("cannot get %s from the module", what);
+	return 0;
 }
 
 int device_info(int device, struct textpoke_info *info)
@@ -101,21 +112,66 @@ int device_clocks(int device, struct textpoke_clocks *clocks)
 int device_ranges(int device, struct ranges *ranges)
 {
 	struct textpoke_ranges request = { .count = 512 };
+	struct textpoke_range *items = NULL;
 	u32 room;
 	int err;
 
-	*ranges = (struct ranges){ 0 };
 	do {
-		room = request.count * 2;
-		free(ranges->items);
-		ranges->items = calloc(room, sizeof(*ranges->items));
-		if (!ranges->items)
+		free(items);
+		if (request.count > TEXTPOKE_MAX_RANGES)
+			return fail(E2BIG,
+				    "the code lies in more than %u pieces, which is the limit",
+				    TEXTPOKE_MAX_RANGES);
+		room = MIN(request.count + request.count / 8 + 512, TEXTPOKE_MAX_RANGES);
+		items = calloc(room, sizeof(*items));
+		if (!items)
 			return fail_memory();
-		request = (struct textpoke_ranges){ (uintptr_t)ranges->items, room, 0 };
+		request = (struct textpoke_ranges){ (uintptr_t)items, room, 0 };
 		err = ask(device, TEXTPOKE_IOC_RANGES, &request, "the executable ranges");
 	} while (!err && request.count > room);
-	ranges->count = err ? 0 : request.count;
+	for (u32 i = 0; !err && i < request.count; i++)
+		err = abi_range(&items[i], ranges);
+	free(items);
 	return err;
+}
+
+int device_post(int device, const struct textpoke_message *message)
+{
+	if (ioctl(device, TEXTPOKE_IOC_POST, message))
+		return fail_errno("cannot send a message through the module");
+	return 0;
+}
+
+static int try_symbols(int device, const struct code_range *text, u32 room, symbol_sink *sink,
+		       void *context)
+{
+	char *packed = malloc(room);
+	struct textpoke_symbols request = {
+		.text.region = { text->addr, text->size, TEXTPOKE_KIND_MODULE, 0 },
+		.packed = (uintptr_t)packed,
+		.size = room,
+	};
+	int err;
+
+	if (!packed)
+		return fail_memory();
+	memcpy(request.text.name, text->name, sizeof(text->name));
+	err = ask(device, TEXTPOKE_IOC_SYMBOLS, &request, "a module's symbols") ?:
+		      abi_symbols(packed, request.size, text->name, sink, context);
+	free(packed);
+	return err;
+}
+
+int device_symbols(int device, const struct code_range *text, symbol_sink *sink, void *context)
+{
+	u32 room = 16 << 10;
+	int err;
+
+	do {
+		err = try_symbols(device, text, room, sink, context);
+		room *= 4;
+	} while (error_code(err) == ENOBUFS && room <= TEXTPOKE_MAX_SYMBOLS);
+	return error_code(err) == ENOENT ? 0 : err;
 }
 
 int device_is_blind(int device)

@@ -3,14 +3,12 @@
 #ifndef TARGET_DEVICE_H
 #define TARGET_DEVICE_H
 
-#include "model/event.h"
+#include "target/target.h"
 
 #define DEVICE_PATH "/dev/textpoke"
 
-struct ranges {
-	struct textpoke_range *items; /* to free() */
-	size_t count;
-};
+/* What puts the installed module in the place of the one that is loaded. */
+#define RELOAD_STEPS "systemctl stop textpoke; modprobe -r textpoke; systemctl start textpoke"
 
 /* Returns the descriptor, having loaded the module if need be and checked its ABI. */
 int device_open(void);
@@ -19,8 +17,12 @@ int device_info(int device, struct textpoke_info *info);
 int device_barrier(int device, struct textpoke_barrier *barrier);
 int device_clocks(int device, struct textpoke_clocks *clocks);
 int device_ranges(int device, struct ranges *ranges);
+int device_post(int device, const struct textpoke_message *message);
 
-/* 1 if the hooks are disarmed at present, 0 if not, or an error. */
+/* Of the module with this @text; none if it has gone. */
+int device_symbols(int device, const struct code_range *text, symbol_sink *sink, void *context);
+
+/* 1 if the taps are disarmed at present, 0 if not, or an error. */
 int device_is_blind(int device);
 
 #endif

@@ -17,14 +17,18 @@ bool is_useful_symbol(const struct symbol *symbol)
 
 	if (symbol->type == 'A' || symbol->type == 'a' || name[0] == '$' || name[0] == '.')
 		return false;
-	for (size_t i = 0; name[0] == '_' && name[1] == '_' && i < ARRAY_SIZE(prefixes); i++)
+	/* The symbol before one that is dropped stretches over it, and would name a key there. */
+	if (name[0] != '_' || name[1] != '_' ||
+	    !strncmp(name, PR_DEBUG_PREFIX, strlen(PR_DEBUG_PREFIX)))
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
 			return false;
 	return true;
 }
 
 /* A line is "ADDRESS T NAME", and for a module then a tab and "[MODULE]". */
-static int parse_line(char *line, kallsyms_sink *sink, void *context)
+static int parse_line(char *line, symbol_sink *sink, void *context)
 {
 	char *rest, *module;
 	struct symbol symbol = { .addr = strtoull(line, &rest, 16) };
@@ -44,7 +48,7 @@ static int parse_line(char *line, kallsyms_sink *sink, void *context)
 	return sink(&symbol, module, context);
 }
 
-int kallsyms_each(kallsyms_sink *sink, void *context)
+int kallsyms_each(symbol_sink *sink, void *context)
 {
 	FILE *file = fopen(KALLSYMS_PATH, "re");
 	char buffer[16 << 10], line[1024];

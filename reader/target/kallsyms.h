@@ -3,14 +3,14 @@
 #ifndef TARGET_KALLSYMS_H
 #define TARGET_KALLSYMS_H
 
-#include "model/event.h"
+#include "target/target.h"
 
 #define TRAMPOLINE_NAME "ftrace_trampoline"
 
-/* @module is "" for the kernel.  Anything but 0 stops the reading, which returns it. */
-typedef int kallsyms_sink(const struct symbol *symbol, const char *module, void *context);
+/* The descriptor of a pr_debug(), which holds its key. */
+#define PR_DEBUG_PREFIX "__UNIQUE_ID_ddebug"
 
-int kallsyms_each(kallsyms_sink *sink, void *context);
+int kallsyms_each(symbol_sink *sink, void *context);
 int kallsyms_stext(u64 *addr);
 
 /* False for the bookkeeping of the toolchain, which is a good half of all symbols. */

@@ -2,26 +2,32 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "target/kcore.h"
 
 #define KCORE_PATH "/proc/kcore"
-#define CHUNK	   (64 << 10) /* stays in the cache between the two copies */
 
 struct kcore {
 	int fd;
 	VECTOR(GElf_Phdr) segments;
-	u8 chunk[CHUNK];
 };
 
 static int read_segments(struct kcore *kcore)
 {
 	size_t count = 0;
 	GElf_Phdr header;
+	struct stat st;
 	int err = 0;
 	Elf *elf;
 
+	/* Containers and systemd's sandbox mount /dev/null or an empty file over it. */
+	if (!fstat(kcore->fd, &st) && (!S_ISREG(st.st_mode) || !st.st_size))
+		return fail(EACCES,
+			    "%s, from which the kernel's code is read, is masked here; "
+			    "run this where all of /proc is mounted",
+			    KCORE_PATH);
 	elf_version(EV_CURRENT);
 	elf = elf_begin(kcore->fd, ELF_C_READ, NULL);
 	if (!elf || elf_getphdrnum(elf, &count))
@@ -78,23 +84,4 @@ int kcore_read(struct kcore *kcore, u64 addr, void *bytes, size_t len)
 		return 0;
 	}
 	return fail(ENXIO, "%s lacks some of the kernel's code", KCORE_PATH);
-}
-
-int kcore_copy(struct kcore *kcore, const struct ranges *ranges, struct memory *memory)
-{
-	int err = 0;
-
-	for (size_t i = 0; i < ranges->count; i++) {
-		const struct textpoke_region *run = &ranges->items[i].region;
-
-		if (!is_run_of_pages(&ranges->items[i]))
-			continue;
-		for (u64 done = 0; !err && done < run->size; done += CHUNK) {
-			size_t len = MIN(run->size - done, CHUNK);
-
-			err = kcore_read(kcore, run->addr + done, kcore->chunk, len) ?:
-				      memory_write(memory, run->addr + done, kcore->chunk, len);
-		}
-	}
-	return err;
 }

@@ -3,8 +3,7 @@
 #ifndef TARGET_KCORE_H
 #define TARGET_KCORE_H
 
-#include "model/memory.h"
-#include "target/device.h"
+#include "model/util.h"
 
 struct kcore;
 
@@ -13,15 +12,5 @@ void kcore_close(struct kcore *kcore);
 
 /* What is not mapped at the time reads as zeros. */
 int kcore_read(struct kcore *kcore, u64 addr, void *bytes, size_t len);
-
-/* Copies all executable pages. */
-int kcore_copy(struct kcore *kcore, const struct ranges *ranges, struct memory *memory);
-
-/* Whether a range is a run of executable pages, and not a name for some of them. */
-static inline bool is_run_of_pages(const struct textpoke_range *range)
-{
-	return range->region.kind == TEXTPOKE_KIND_KERNEL ||
-	       range->region.kind == TEXTPOKE_KIND_POOL;
-}
 
 #endif

@@ -69,7 +69,7 @@ static const char *function_name(const struct program *program, const struct btf
 	return (type ? btf__name_by_offset(btf, type->name_off) : NULL) ?: program->info.name;
 }
 
-static int add_functions(struct regions *regions, const struct program *program)
+static int send_functions(const struct program *program, region_sink *sink, void *context)
 {
 	struct btf *btf = load_types(program->info.btf_id);
 	int err = 0;
@@ -85,13 +85,13 @@ static int add_functions(struct regions *regions, const struct program *program)
 		snprintf(name, sizeof(name), "bpf_prog_%016" PRIx64 "%s%s", be64toh(tag),
 			 *function ? "_" : "", function);
 		if (region.addr && region.size)
-			err = regions_add(regions, &region);
+			err = sink(&region, context);
 	}
 	btf__free(btf);
 	return err;
 }
 
-int programs_list(struct regions *regions)
+int programs_list(region_sink *sink, void *context)
 {
 	struct program program;
 	__u32 id = 0;
@@ -104,7 +104,7 @@ int programs_list(struct regions *regions)
 		if (fd < 0)
 			continue;
 		if (describe(fd, &program))
-			err = add_functions(regions, &program);
+			err = send_functions(&program, sink, context);
 		close(fd);
 	}
 	return err;

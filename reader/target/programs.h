@@ -3,9 +3,9 @@
 #ifndef TARGET_PROGRAMS_H
 #define TARGET_PROGRAMS_H
 
-#include "model/regions.h"
+#include "target/target.h"
 
-/* Adds a region for each function of each program, named as the kernel names it. */
-int programs_list(struct regions *regions);
+/* Sends a region for each function of each program, named as the kernel names it. */
+int programs_list(region_sink *sink, void *context);
 
 #endif

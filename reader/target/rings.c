@@ -43,7 +43,7 @@ static int explain_refusal(int device, int err)
 				 "run 'sysctl kernel.ftrace_enabled=1'");
 	return fail(
 		err,
-		"the module's hook on %.*s does not work (%s); see 'dmesg' and 'textpoke status'",
+		"the module's tap on %.*s does not work (%s); see 'dmesg' and 'textpoke status'",
 		(int)sizeof(info.bad_hook), info.bad_hook,
 		err == ENOEXEC ? "it failed its self-test" : strerror(err));
 }

@@ -10,7 +10,7 @@ FUZZ_CFLAGS := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
 $(O)/fuzzer-%: $(O)/tests/fuzz/%.o $(O)/libtextpoke.a
-	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(ALL_LIBS)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(ALL_LIBS)
 
 .PRECIOUS: $(O)/tests/fuzz/%.o
 .PHONY: fuzz $(FUZZERS:%=fuzz-%)

@@ -1,70 +1,87 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The input is a run of the device's records, which are translated and replayed. */
+/*
+ * The input is a run of the device's records, which go through a whole recorder.
+ * It must outlive them, leave a journal that reads, and resync to the truth.
+ */
+#include <err.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "record/translate.h"
+#include "fake/fake.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
-static void read_all_of(const struct event *event)
+static void check(int status)
 {
-	static volatile u64 sum;
-
-	sum += event->cause ? strlen(event->cause) : 0;
-	for (u32 i = 0; i < event->nr_frames; i++)
-		sum += event->frames[i];
-	for (size_t i = 0; event->type == EVENT_POKES && i < event->pokes.count; i++) {
-		const struct poke *poke = &event->pokes.items[i];
-
-		if (!poke->len || poke->len > POKE_MAX)
-			abort();
-		sum += poke->new[poke->len - 1] + (poke->old ? poke->old[poke->len - 1] : 0);
-	}
+	if (status >= 0)
+		return;
+	warnx("%s", error_text(status));
+	abort();
 }
 
-static void take(struct translator *translator, struct state *state,
-		 const struct textpoke_record *record)
+static void check_none(const char *complaint)
 {
-	struct event event;
+	check(complaint ? fail(EINVAL, "%s", complaint) : 0);
+}
 
-	if (translator_feed(translator, record))
-		return;
-	while (translator_next(translator, state, &event) > 0) {
-		read_all_of(&event);
-		if (state_apply(state, &event))
-			return;
-	}
+/* Returns how much of the input it took. */
+static size_t send_one(struct fake *fake, const u8 *data, size_t size)
+{
+	struct textpoke_record header, *record;
+
+	/* Sizes are cut down, so that most records are plausible and some are not. */
+	memcpy(&header, data, sizeof(header));
+	header.body_size %= 1024;
+	header.size = MIN(sizeof(header) + header.size % 1024, size) & ~7U;
+	header.header_size =
+		header.header_size & 0x8000 ? header.header_size % 256 : sizeof(header);
+
+	/* On the heap by itself, where reading past its end is noticed. */
+	record = malloc(header.size);
+	if (!record)
+		abort();
+	memcpy(record, data, header.size);
+	*record = header;
+	fake_send(fake, record);
+	return header.size;
+}
+
+static void check_journal(const struct fake *fake, const char *path)
+{
+	struct replay *replay;
+	const struct state *state;
+
+	check(replay_open(&replay, path, NULL, STATE_MEMORY | STATE_SYMBOLS));
+	check(replay_advance(replay, REPLAY_END));
+	state = replay_state(replay);
+	check_none(journal_warning(replay_journal(replay)));
+	check_none(state->in_gap ? "the gap is open" : fake_compare(fake, state));
+	replay_close(replay);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	struct translator *translator;
-	struct textpoke_record header;
-	struct state state;
+	char path[64];
+	struct recorder_options options = { .path = path, .stacks = true };
+	struct recorder *recorder;
+	struct tally tally;
+	struct fake fake;
 
-	if (state_init(&state, STATE_MEMORY | STATE_SYMBOLS) || translator_open(&translator, true))
-		abort();
-	while (size >= sizeof(header)) {
-		struct textpoke_record *record;
-
-		/* Sizes are cut down, so that most records are plausible and some are not. */
-		memcpy(&header, data, sizeof(header));
-		header.body_size %= 1024;
-		header.size = MIN(sizeof(header) + header.size % 1024, size) & ~7U;
-
-		/* On the heap by itself, where reading past its end is noticed. */
-		record = malloc(header.size);
-		if (!record)
-			abort();
-		memcpy(record, data, header.size);
-		*record = header;
-		take(translator, &state, record);
-		free(record);
-		data += header.size;
-		size -= header.size;
+	snprintf(path, sizeof(path), "/tmp/textpoke-fuzz.%d.journal", getpid());
+	unlink(path);
+	fake_open(&fake, 1);
+	check(recorder_open(&recorder, &fake.target, &options));
+	for (size_t taken; size >= sizeof(struct textpoke_record); data += taken, size -= taken) {
+		taken = send_one(&fake, data, size);
+		if (data[offsetof(struct textpoke_record, reserved)] & 1)
+			fake_run(&fake, recorder, NSEC_PER_SEC);
 	}
-	translator_close(translator);
-	state_free(&state);
+	fake_lose(&fake);
+	check(recorder_close(recorder, &tally));
+	check_journal(&fake, path);
+	fake_close(&fake);
+	unlink(path);
 	return 0;
 }

@@ -329,15 +329,15 @@ START_TEST(any_number_of_live_filters_can_be_read_and_restarted_on)
 /* Its code is spread more widely than replay allows, or another journal was appended to it. */
 START_TEST(a_history_that_cannot_be_replayed_is_followed_by_a_new_one)
 {
-	struct poke poke = { SYNTH_MODULES, 1, NULL, (const u8 *)"x" };
+	struct poke poke = { SYNTH_TEXT - (UINT64_C(64) << 30), 1, NULL, (const u8 *)"x" };
 	struct event event = { .seq = 1000, .time = machine.time, .pokes = { 1, &poke } };
 	size_t size;
 	u8 *bytes;
 	FILE *file;
 
 	boot();
-	for (int i = 0; !_i && i < 5000; i++) {
-		poke.addr -= 1 << 20;
+	for (int i = 0; !_i && i < 33000; i++) {
+		poke.addr += 1 << 20;
 		assert_ok(store_put(machine.store, &event));
 	}
 	machine.seq = event.seq;

@@ -42,6 +42,7 @@ static int feed(struct textpoke_record header, const void *body, size_t size, co
 	int err;
 
 	record.header.size = sizeof(record);
+	record.header.header_size = sizeof(record.header);
 	record.header.body_size = size + strlen(text) - header.name_size;
 	record.header.tid = header.pid;
 	memcpy(mempcpy(record.rest, body, size), text, strlen(text));
@@ -201,7 +202,7 @@ START_TEST(a_resync_takes_any_state_to_any_other)
 	invent(&journal, (u64)_i);
 	invent(&replayed, (u64)_i);
 	invent(&kernel, (u64)_i + 1000);
-	assert_ok(resync(&journal, &kernel, apply_resync, &replayed));
+	assert_ok(resync(&journal, &kernel, &(range_vector){ 0 }, apply_resync, &replayed));
 
 	for (u64 addr = POOL; addr < POOL + (u64)PAGES * MEMORY_PAGE; addr += MEMORY_PAGE) {
 		const u8 *a = memory_page(kernel.memory, addr),
