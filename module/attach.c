@@ -273,27 +273,28 @@ int taps_fail(const char *part, const char *what)
 /* Returns 1 if the row is for this kernel, 0 if not, or an error. */
 static int __init is_wanted(const struct tap *tap)
 {
-	const char *condition = tap->with ?: tap->without;
-	struct found_symbol symbol;
-	int err;
+	struct found_symbol with = {}, without = {};
+	int err = 0;
 
 	if (tap->flags & TAP_IF_DISARMABLE && !disarmable)
 		return 0;
-	if (!condition)
-		return 1;
-	err = lookup_symbol(condition, &symbol);
+	if (tap->with)
+		err = lookup_symbol(tap->with, &with);
+	if (!err && tap->without)
+		err = lookup_symbol(tap->without, &without);
 	if (err)
 		return err;
-	return tap->with ? !!symbol.addr : !symbol.addr;
+	return (with.addr || !tap->with) && !without.addr;
 }
 
-/* textpoke_tap() would run only the first. */
+/* textpoke_tap() could not tell the two apart, and would run only the first. */
 static bool __init has_twin(const struct point *point)
 {
 	const struct point *other;
 
 	for (other = points; other < point; other++)
-		if (other->addr == point->addr && other->enter && point->enter)
+		if (other->enter && point->enter &&
+		    abs((long)(other->addr - point->addr)) < ENTRY_SIZE)
 			return true;
 	return false;
 }

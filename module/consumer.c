@@ -58,8 +58,6 @@ static int start(void)
 {
 	int err;
 
-	if (stuck || watchdog_ftrace_is_dead())
-		return -ENODEV;
 	/* A module's exit cannot fail, and detaching can. */
 	if (!try_module_get(THIS_MODULE))
 		return -ENODEV;
@@ -82,7 +80,10 @@ int consumer_add(void)
 
 	if (err)
 		return err;
-	if (!nr_consumers)
+	/* The death of ftrace is reported once, and a later consumer would not hear of it. */
+	if (stuck || watchdog_ftrace_is_dead())
+		err = -ENODEV;
+	else if (!nr_consumers)
 		err = start();
 	if (!err)
 		nr_consumers++;

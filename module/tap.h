@@ -30,7 +30,7 @@ struct tap {
 	const char *symbol; /* NULL ends a table */
 	unsigned int flags;
 	const char *with;    /* the row is only for kernels that have this symbol */
-	const char *without; /* or only for those that lack this one */
+	const char *without; /* and that lack this one */
 	void (*enter)(struct pt_regs *regs);
 	bool (*call)(struct pt_regs *regs);
 	void (*leave)(void);

@@ -35,6 +35,8 @@ gap_is_marked() {
 		await says daemon.err "lost (disarmed)"
 		textpoke status history >status || echo $? >>status
 		textpoke verify history 2>verdict || echo $? >>verdict
+		# The gap was reported before these came.
+		if device hold true || echo 1 >$tracing/events/textpoke/poke/enable; then exit 1; fi
 		signal daemon TERM; await test ! -e /proc/$(<daemon.pid)/fd/1
 		await says /sys/module/textpoke/refcnt 1'
 	guest get history death status verdict .
