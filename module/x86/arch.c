@@ -38,13 +38,14 @@ static unsigned long hole_size(unsigned long addr)
 /*
  * The first megabyte holds the code with which a CPU starts.  Nothing in the rest
  * of the direct map runs in this kernel: from 6.14 on it has the page through
- * which kexec leaves, and Xen lets it mirror the kernel's text.
+ * which kexec leaves.  Under Xen PV, CPUs start without such code, and the
+ * first pages have NX only in an upper table, where lookup_address() misses it.
  */
 unsigned long arch_next_candidate(unsigned long addr)
 {
 	unsigned long hole;
 
-	if (addr < PAGE_OFFSET + SZ_1M)
+	if (addr < PAGE_OFFSET + SZ_1M && !cpu_feature_enabled(X86_FEATURE_XENPV))
 		return max(addr, PAGE_OFFSET);
 	for (addr = max(addr, VMALLOC_START); addr < VMALLOC_END; addr = (addr | (hole - 1)) + 1) {
 		hole = hole_size(addr);

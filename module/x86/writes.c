@@ -255,11 +255,15 @@ static unsigned long ftrace_templates[2];
 static bool copies_ftrace_template(unsigned long addr)
 {
 	u8 start[TEMPLATE_PREFIX];
+	unsigned int i;
 
 	if (copy_from_kernel_nofault(start, (void *)addr, sizeof(start)))
 		return false;
-	return !memcmp(start, (void *)ftrace_templates[0], sizeof(start)) ||
-	       !memcmp(start, (void *)ftrace_templates[1], sizeof(start));
+	/* A symbol is found past its landing pad, which is copied too.  Functions are aligned. */
+	for (i = 0; i < ARRAY_SIZE(ftrace_templates); i++)
+		if (!memcmp(start, (void *)ALIGN_DOWN(ftrace_templates[i], 8), sizeof(start)))
+			return true;
+	return false;
 }
 
 /* While kprobes are switched off, nothing else says that ftrace is at work. */

@@ -6,7 +6,7 @@
 load lib
 
 never_silent() {
-	local step from to
+	local step from to losses
 	ATTACH=$1 inside load
 	record optimiser="$(has optimised-probes && echo y)" '
 		# The key ends as it began, so that no comparison afterwards could find it.
@@ -44,7 +44,8 @@ never_silent() {
 	unexplained snapshots <test.json | tee explained
 	while read -r step from to; do
 		local during="(.time | tonumber) >= $from and (.since // .time | tonumber) <= $to"
-		if [[ $step = afterwards || $(events ".type == \"lost\" and $during") = 0 ]]; then
+		losses=$(events ".type == \"lost\" and $during")
+		if [[ $step = afterwards || $losses = 0 ]]; then
 			grep "^$step: .* 0 unexplained" explained
 			expect "$(events ".cause == \"testkit_key70\" and $during")" = 140
 		fi
@@ -74,4 +75,14 @@ never_silent() {
 		nap 8
 		stop_doing reader; stop_doing forker; remove_probes'
 	nothing_lost test.json
+}
+
+@test "while kprobes are switched off, ftrace's sites and trampolines are still ftrace's" {
+	needs int3-batches
+	record 'knob /sys/kernel/debug/kprobes/enabled 0
+		as_task callback testkit tracer 2
+		echo 1 >/sys/kernel/debug/kprobes/enabled'
+	nothing_lost test.json
+	expect "$(events '.comm == "callback" and .type == "region_add" and .kind == "trampoline"')" = 1
+	none '.comm == "callback" and .mechanism != "ftrace"'
 }

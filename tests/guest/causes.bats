@@ -6,6 +6,21 @@
 
 load lib
 
+# These tests judge causes, so they take the log as it comes.
+name_keys() {
+	:
+}
+
+# key KEY FUNCTION: the condition that a change is to that key's site in that function.
+key() {
+	local cause=null
+	! has data-symbols || cause="\"$1\""
+	echo "(.mechanism == \"jump_label\" and .cause == $cause and (.symbol | startswith(\"$2\")))"
+}
+
+key1() { key testkit_key1 testkit_one_site; }
+key70() { key testkit_key70 testkit_seventy_sites; }
+
 # only_by COMM CONDITION: that task made some pokes, and all meet the condition.
 only_by() {
 	local mine
@@ -43,8 +58,8 @@ came_and_went() {
 		as_task tracer tracer function
 		tracer nop'
 	guest get tasks .
-	only_by keys '.mechanism == "jump_label" and .cause == "testkit_key70"'
-	expect "$(jq -r 'select(.cause == "testkit_key70").action' test.json | uniq -c | xargs)" = '70 on 70 off'
+	only_by keys "$(key70)"
+	expect "$(jq -r "select($(key70)).action" test.json | uniq -c | xargs)" = '70 on 70 off'
 	! has data-symbols || caused sched_schedstats jump_label stats
 	only_by callback '.mechanism == "ftrace" and .cause == "testkit_callback"'
 	only_by tracer '.mechanism != "ftrace" or .cause == "function_trace_call"'
@@ -140,9 +155,10 @@ race() {
 		wait $!'
 	guest get tasks .
 	nothing_lost test.json
-	only_by keys '.mechanism == "jump_label" and .cause == "testkit_key70"'
-	caused testkit_key70 jump_label keys
-	expect "$(jq -r 'select(.cause == "testkit_key70").op' test.json | sort | uniq -c |
+	only_by keys "$(key70)"
+	none "(.cause == \"testkit_key70\" or (.symbol // \"\" | startswith(\"testkit_seventy\"))) and
+		(.comm != \"keys\" or .pid != $(jq -s add.keys tasks))"
+	expect "$(jq -r "select($(key70)).op" test.json | sort | uniq -c |
 		awk '{ print $1 }' | sort -u | xargs)" = 70
 	expect "$(jq -r 'select(.comm | IN("keys", "rival")).comm' test.json | uniq | wc -l)" -gt 4
 }
@@ -166,6 +182,27 @@ race() {
 		testkit key1 1
 		end_job test; end_job plain'
 	fetch test plain
-	expect "$(events '.cause == "testkit_key1" and any(.stack[]; startswith("testkit_write"))')" = 1
-	expect "$(events '.cause == "testkit_key1" and .stack == null' plain.json)" = 1
+	expect "$(events "$(key1) and any(.stack[]; startswith(\"testkit_write\"))")" = 1
+	expect "$(events "$(key1) and .stack == null" plain.json)" = 1
+}
+
+@test "a change has the CPU that made it, whichever reports it" {
+	record 'for cpu in 0 1; do
+			as_task on$cpu exec taskset -c $cpu sh -c "echo key70 2 >/proc/testkit; echo tracer 2 >/proc/testkit"
+		done'
+	guest get tasks .
+	for cpu in 0 1; do
+		expect "$(events ".pid == $(jq -s add.on$cpu tasks) and .type == \"poke\"")" -gt 140
+		none ".pid == $(jq -s add.on$cpu tasks) and .cpu != $cpu"
+	done
+}
+
+@test "the trampolines of a struct_ops map are BPF's, and have its name" {
+	record 'snapshot start
+		as_task loader exec bpf-load struct-ops textpoke_cc sh -c "echo snapshot loaded >/proc/testkit"
+		snapshot freed'
+	guest get tasks .
+	all_explained
+	none ".pid == $(jq -s add.loader tasks) and .mechanism != \"bpf\""
+	expect "$(events '.type == "region_add" and .name == "bpf_struct_ops_textpoke_cc"')" -gt 0
 }

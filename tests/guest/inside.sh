@@ -154,6 +154,13 @@ attached() {
 	cat $tracing/enabled_functions /sys/kernel/debug/kprobes/list
 }
 
+# Prints the vmalloc areas that modules have made since the test began.  The caller of one
+# that has outlived its module is a bare address, or else lies in a later module.
+stray_areas() {
+	awk 'NR == FNR { old[$1]; next } !($1 in old) && ($3 ~ /^0x/ || $4 ~ /^\[/)' \
+		/run/areas /proc/vmallocinfo
+}
+
 # Loads textpoke afresh, attaching as $attach says.
 load() {
 	unload
@@ -169,6 +176,7 @@ prepare() {
 	# The tracers patch all the same, and slow the guest far less.
 	echo 0 >$tracing/tracing_on
 	insmod $kit/testkit.ko
+	echo "$(</proc/vmallocinfo)" >/run/areas
 	load
 }
 

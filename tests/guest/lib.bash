@@ -12,9 +12,16 @@ parse_guest "$GUEST"
 export TEXTPOKE_VM=${TEXTPOKE_VM:-$top/build/vm} LC_ALL=C
 PATH=$top/build:$top/build/host-tools:$top/scripts:$PATH
 
+# give_up MESSAGE: fails the test, even from a condition or a subshell.
+give_up() {
+	echo "$*" >&2
+	kill $$
+	exit 2
+}
+
 # All that differs between guests is asked here.
-has() {
-	local option
+is_configured() {
+	local option config
 	case $1 in
 	int3-batches) option=X86_64 ;; # which the kernel's own events report
 	static-calls) option=HAVE_STATIC_CALL_INLINE ;;
@@ -26,16 +33,32 @@ has() {
 	data-symbols) option=KALLSYMS_ALL ;;
 	livepatch) option=LIVEPATCH ;;
 	suspend) option=RTC_DRV_CMOS ;; # the alarm that ends it
+	kexec) option=KEXEC ;;
+	xen) option=XEN_PV ;;
 	xfs) option=XFS_FS ;;
 	amdgpu) option=DRM_AMDGPU ;;
 	kmemleak) option=DEBUG_KMEMLEAK ;;
-	*) die "unknown feature '$1'" ;;
+	*) give_up "unknown feature '$1'" ;;
 	esac
-	grep -qsE "^CONFIG_$option=" "$home"/root/boot/config-* "$home"/root/lib/modules/*/config
+	for config in "$home"/root/boot/config-* "$home"/root/lib/modules/*/config; do
+		grep -qs '^CONFIG_KPROBES=y' "$config" || continue
+		grep -qE "^CONFIG_$option=" "$config"
+		return
+	done
+	give_up "$home/root has no kernel configuration"
+}
+
+# has FEATURE: if not, the results say that the tests have left something out.
+has() {
+	local noted=$BATS_FILE_TMPDIR/.lacks-$1
+	is_configured "$1" && return
+	[ -e "$noted" ] || echo "# $GUEST has no $1, so ${BATS_TEST_FILENAME##*/} leaves some checks out" >&3
+	: >"$noted"
+	return 1
 }
 
 needs() {
-	has "$1" || skip "this kernel has no $1"
+	is_configured "$1" || skip "this kernel has no $1"
 }
 
 # count SHORT FULL SUITE: the long suite spreads its full counts over the kernels.
@@ -88,9 +111,13 @@ teardown() {
 	return 1
 }
 
-# name_keys FILE: where kallsyms lists no data, a key has no name, and the tests know it by its sites.
+# name_keys FILE: where kallsyms lists no data, a key has no name.  This insists on that, and
+# then lets tests pick testkit's keys out by name all the same.  A test of causes must not use it.
 name_keys() {
-	has data-symbols || sed -i '/"mechanism":"jump_label"/ {
+	! is_configured data-symbols || return 0
+	none '.mechanism == "jump_label" and .cause != null and
+		(.symbol // "" | test("^testkit_(seventy_sites|one_site)"))' "$1" || return
+	sed -i '/"mechanism":"jump_label"/ {
 		/"symbol":"testkit_seventy_sites/ s/"cause":null/"cause":"testkit_key70"/
 		/"symbol":"testkit_one_site/ s/"cause":null/"cause":"testkit_key1"/
 	}' "$1"
@@ -125,7 +152,7 @@ expect() {
 # none CONDITION [FILE]
 none() {
 	local found
-	found=$(jq -nc "limit(5; inputs | select($1))" "${2:-test.json}" | cut -c -400)
+	found=$(jq -nr "limit(5; inputs | select($1)) | tojson[:400]" "${2:-test.json}") || return
 	[ -z "$found" ] || { echo "unexpected: $found" && return 1; }
 }
 
@@ -159,10 +186,23 @@ burst_is_kept() {
 	expect "$(events '.comm == "burst"')" -gt 50000
 }
 
-# Vmalloc tells who allocated; a leak from the slab is kmemleak's to find.
+# A leak from the slab is kmemleak's to find.
 left_nothing() {
-	inside 'attached; grep textpoke /proc/vmallocinfo /proc/kallsyms || :' >left
+	inside 'attached; stray_areas; grep textpoke /proc/kallsyms || :' >left || return
 	! has kmemleak || inside 'file=/sys/kernel/debug/kmemleak
-		echo scan >$file; nap 6; echo scan >$file; cat $file' >>left
+		echo scan >$file; nap 6; echo scan >$file; cat $file' >>left || return
 	expect "$(<left)" = ''
+}
+
+# no_growth BEFORE AFTER LIMIT: in these copies of vmallocinfo, no caller has gained LIMIT areas.
+# Tasks' stacks come and go with kernel threads, and are left out.
+no_growth() {
+	awk -v limit="$3" '!/ pages=/ || $3 ~ /^(kernel_clone|copy_process|dup_task_struct)/ { next }
+		{ areas[FILENAME]++; gained[$3] += FILENAME == ARGV[1] ? -1 : 1 }
+		END {
+			for (caller in gained)
+				if (gained[caller] >= limit && ++leaks)
+					print caller " has gained " gained[caller] " areas"
+			exit leaks || !areas[ARGV[1]] || !areas[ARGV[2]]
+		}' "$1" "$2"
 }

@@ -25,24 +25,21 @@ load lib
 	TEXTPOKE_TIMEOUT=$((300 + 20 * rounds)) inside rounds="$rounds" '
 		allocations() {
 			snapshot settled
-			grep -c " pages=" /proc/vmallocinfo
-			awk "/^(SUnreclaim|Percpu):/ { kb += \$2 } END { print kb }" /proc/meminfo
+			cat /proc/vmallocinfo >$1.areas
+			awk "/^(SUnreclaim|Percpu):/ { kb += \$2 } END { print kb }" /proc/meminfo >$1.kb
 		}
 		unload
 		device rounds 1 $kit/textpoke.ko "${attach:+attach=$attach}"
-		allocations >before
+		allocations before
 		keep_doing patcher eval "testkit key70 2; testkit call 2; nap 0.02"
 		device rounds $rounds $kit/textpoke.ko "${attach:+attach=$attach}"
 		stop_doing patcher
-		allocations >after'
+		allocations after'
 	left_nothing
-	guest get before after .
-	mapfile -t before <before
-	mapfile -t after <after
-	echo "areas and kilobytes: ${before[*]} before, ${after[*]} after"
-	# These are the whole kernel's, and stir a little; a leak in each of 200 rounds stands out.
-	expect "${after[0]}" -lt $((before[0] + 50))
-	has kmemleak || expect "${after[1]}" -lt $((before[1] + 2048))
+	guest get {before,after}.{areas,kb} .
+	# These are the whole kernel's, which allocates for us too, and stir a little.
+	no_growth before.areas after.areas $((rounds < 10 ? rounds : 10))
+	is_configured kmemleak || expect "$(<after.kb)" -lt $(($(<before.kb) + 2048))
 }
 
 # bats test_tags=attach,once
@@ -74,4 +71,42 @@ load lib
 @test "the module stays loaded while it has a reader" {
 	run -2 inside 'device hold rmmod textpoke'
 	[[ $output = *"in use"* ]]
+}
+
+@test "a kernel that has renamed a function that places or frees code is refused" {
+	needs int3-batches
+	inside 'device taps >taps; unload
+		for tap in $(grep -owE "text_poke_copy|text_poke_set|set_memory_rox|set_memory_x" taps); do
+			dmesg -C
+			if insmod $kit/textpoke-faults.ko hide=$tap; then exit 1; fi
+			dmesg | grep "textpoke: tap $tap is not in this kernel"
+		done' >refused
+	expect "$(wc -l <refused)" -gt 0
+	left_nothing
+}
+
+@test "the self-test fails if it sees no kernel code, or if new code comes or goes unseen" {
+	inside 'device taps >taps; unload; insmod $kit/textpoke-faults.ko
+		# fails_without PART COMPLAINT
+		fails_without() {
+			dmesg -C
+			echo "$1" >/sys/module/textpoke/parameters/break
+			if textpoke record -- true; then exit 1; fi
+			dmesg | grep "textpoke: the self-test failed: the $2"
+			[ ! -e textpoke.journal ]
+		}
+		# The first of these that the kernel has.
+		first_of() {
+			for tap; do ! grep -ow "$tap" taps || return 0; done
+		}
+		fails_without page-tables "page tables show no kernel code"
+		placer=$(first_of text_poke_copy bpf_arch_text_copy set_memory_x)
+		freer=$(first_of text_poke_set bpf_arch_text_invalidate vfree)
+		# A pool that is made for the filter is freed with it, so we keep one in use.
+		bpf-load plain resident bash -ec "$(declare -f fails_without)
+			fails_without $placer \"BPF JIT placed a filter unseen\"
+			fails_without $freer \"BPF JIT freed a filter unseen\""
+		echo nothing >/sys/module/textpoke/parameters/break
+		device hold true; unload'
+	left_nothing
 }

@@ -54,6 +54,30 @@ modules_are_explained() {
 }
 
 # bats test_tags=long
+@test "as a paravirtual guest of Xen, the kernel's code is recorded and verified" {
+	needs xen
+	boot --xen
+	expect "$(inside 'cat /sys/hypervisor/guest_type')" = PV
+	record '
+		snapshot start
+		diff <(testkit_says range) <(device pages)
+		patch_a_little; testkit key70 1; testkit tracer 1; testkit probe optimised
+		insmod $kit/passenger.ko; snapshot patched
+		textpoke verify test.journal >verdict 2>&1
+		victim=$(awk "\$3 == \"kernel_halt\" { print \$1 }" /proc/kallsyms)
+		testkit stray "$(printf %x $((0x$victim + 12)))"
+		textpoke verify test.journal >found || echo $? >status
+		testkit stray "$(printf %x $((0x$victim + 12)))"'
+	guest get verdict found status .
+	all_explained
+	changed patched
+	expect "$(events '.cause == "testkit_key70"')" = 210
+	expect "$(sed -n 's/ bytes of code compared.*//p' verdict)" -gt 10000000
+	expect "$(<status)" = 1
+	grep kernel_halt+0x found
+}
+
+# bats test_tags=long
 @test "the LOCK prefixes that a second CPU brings back are no silent gap" {
 	needs int3-batches
 	boot --append maxcpus=1

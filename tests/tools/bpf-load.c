@@ -5,12 +5,14 @@
  * Loads a program and puts it to use, prints its id where it has one, runs the
  * command, and exits, which frees the program.  The kinds are at the end.
  */
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <linux/bpf.h>
 #include <linux/btf.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <net/if.h>
+#include <sched.h>
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -192,27 +194,159 @@ static void load_caller(const char *name, int map)
 	load(name, BPF_PROG_TYPE_SOCKET_FILTER, 0, code, COUNT(code));
 }
 
-static void use_tail_call(const char *name)
+static int create_program_array(void)
 {
 	union bpf_attr attr;
-	int map, index = 0;
 
 	memset(&attr, 0, sizeof(attr));
 	attr.map_type = BPF_MAP_TYPE_PROG_ARRAY;
 	attr.key_size = attr.value_size = sizeof(int);
 	attr.max_entries = 1;
-	map = bpf(BPF_MAP_CREATE, &attr);
-	load_caller(name, map);
+	return bpf(BPF_MAP_CREATE, &attr);
+}
 
+static long set_first_element(int map, const void *value)
+{
+	union bpf_attr attr;
+	int index = 0;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.map_fd = map;
+	attr.key = POINTER(&index);
+	attr.value = POINTER(value);
+	return syscall(SYS_bpf, BPF_MAP_UPDATE_ELEM, &attr, sizeof(attr));
+}
+
+static void use_tail_call(const char *name)
+{
+	int map = create_program_array();
+
+	load_caller(name, map);
 	for (int i = 0; i < 2; i++) {
 		int callee = load_constant("callee", BPF_PROG_TYPE_SOCKET_FILTER, 0, i);
 
-		memset(&attr, 0, sizeof(attr));
-		attr.map_fd = map;
-		attr.key = POINTER(&index);
-		attr.value = POINTER(&callee);
-		bpf(BPF_MAP_UPDATE_ELEM, &attr);
+		must(set_first_element(map, &callee));
 	}
+}
+
+static void move_to_cpu(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	must(sched_setaffinity(0, sizeof(set), &set));
+}
+
+static bool testkit_says(const char *line)
+{
+	int fd = must(open("/proc/testkit", O_RDONLY));
+	char text[8192] = "";
+
+	must(read(fd, text, sizeof(text) - 1));
+	close(fd);
+	return strstr(text, line);
+}
+
+/* A child patches the tail call while testkit's ambush holds up the loading of the caller. */
+static void use_ambush(const char *name)
+{
+	int callee = load_constant("callee", BPF_PROG_TYPE_SOCKET_FILTER, 0, 0);
+	int map = create_program_array(), status;
+
+	write_file("/proc/testkit", "ambush");
+	move_to_cpu(1);
+	if (!must(fork())) {
+		for (int tries = 0; tries < 10000 && !testkit_says("waiting 1"); tries++)
+			usleep(1000);
+		must(set_first_element(map, &callee));
+		_exit(0);
+	}
+	move_to_cpu(0);
+	load_caller(name, map);
+	must(wait(&status));
+	if (status || !testkit_says("sprung 1"))
+		errx(2, "the ambush failed");
+}
+
+/* Returns the index of a member of a structure, and adds its place to @offset. */
+static int find_member(const struct btf *btf, int type, const char *name, size_t *offset)
+{
+	const struct btf_type *structure = btf__type_by_id(btf, type);
+
+	for (int i = 0; i < btf_vlen(structure); i++) {
+		if (!strcmp(btf__name_by_offset(btf, btf_members(structure)[i].name_off), name)) {
+			*offset += btf_member_bit_offset(structure, i) / 8;
+			return i;
+		}
+	}
+	errx(2, "no member %s", name);
+}
+
+static int load_operation(int type, int member)
+{
+	const struct bpf_insn code[] = { MOVE(BPF_REG_0, 2), EXIT };
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_type = BPF_PROG_TYPE_STRUCT_OPS;
+	attr.attach_btf_id = type;
+	attr.expected_attach_type = member;
+	attr.insns = POINTER(code);
+	attr.insn_cnt = COUNT(code);
+	attr.license = POINTER("GPL");
+	return bpf(BPF_PROG_LOAD, &attr);
+}
+
+static int congestion_control;
+
+static void remove_congestion_control(void)
+{
+	union bpf_attr attr;
+	int index = 0;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.map_fd = congestion_control;
+	attr.key = POINTER(&index);
+	bpf(BPF_MAP_DELETE_ELEM, &attr);
+}
+
+/* A congestion control.  If its name is taken, that fails after its trampolines are made. */
+static void use_struct_ops(const char *name)
+{
+	static const char *const needed[] = { "ssthresh", "undo_cwnd", "cong_avoid" };
+	const struct btf *btf = must_have(btf__parse_raw("/sys/kernel/btf/vmlinux"));
+	int wrapper = must(btf__find_by_name(btf, "bpf_struct_ops_tcp_congestion_ops"));
+	int type = must(btf__find_by_name(btf, "tcp_congestion_ops"));
+	size_t start = 0, at;
+	union bpf_attr attr;
+	char *value;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.map_type = BPF_MAP_TYPE_STRUCT_OPS;
+	attr.key_size = sizeof(int);
+	attr.value_size = btf__type_by_id(btf, wrapper)->size;
+	attr.max_entries = 1;
+	attr.btf_fd = load_btf("unused");
+	attr.btf_vmlinux_value_type_id = wrapper;
+	snprintf(attr.map_name, sizeof(attr.map_name), "%s", name);
+	congestion_control = bpf(BPF_MAP_CREATE, &attr);
+
+	value = must_have(calloc(1, attr.value_size));
+	find_member(btf, wrapper, "data", &start);
+	for (size_t i = 0; i < COUNT(needed); i++) {
+		__u64 program;
+
+		at = start;
+		program = load_operation(type, find_member(btf, type, needed[i], &at));
+		memcpy(value + at, &program, sizeof(program));
+	}
+	at = start;
+	find_member(btf, type, "name", &at);
+	memcpy(value + at, attr.map_name, sizeof(attr.map_name));
+	must(set_first_element(congestion_control, value));
+	free(value);
+	atexit(remove_congestion_control);
 }
 
 /* The second program makes the kernel rewrite its dispatcher while that is in use. */
@@ -237,9 +371,12 @@ static const struct {
 	const char *name;
 	void (*use)(const char *name);
 } kinds[] = {
-	{ "plain", use_plain },		{ "brief", use_brief },	  { "socket", use_socket },
-	{ "seccomp", use_seccomp },	{ "fentry", use_fentry }, { "fexit", use_fexit },
-	{ "tail-call", use_tail_call }, { "xdp", use_xdp },	  { "calls", use_calls },
+	{ "plain", use_plain },		  { "brief", use_brief },
+	{ "socket", use_socket },	  { "seccomp", use_seccomp },
+	{ "fentry", use_fentry },	  { "fexit", use_fexit },
+	{ "tail-call", use_tail_call },	  { "xdp", use_xdp },
+	{ "calls", use_calls },		  { "ambush", use_ambush },
+	{ "struct-ops", use_struct_ops },
 };
 
 int main(int argc, char **argv)

@@ -7,11 +7,17 @@
  *        device hold COMMAND...         is a consumer while the command runs
  *        device rounds N FILE OPTIONS   N times: load, subscribe, patch, close, unload
  *        device unwind FILE OPTIONS     fails each step of loading and subscribing in turn
+ *        device barriers                until SIGTERM, then prints the longest in milliseconds
+ *        device pages                   lists "ADDRESS SIZE" for each executable run, in hex
+ *        device symbols MODULE          lists them as /proc/kallsyms does
  *        device hostile                 breaks each rule of the protocol
  */
 #include <poll.h>
+#include <signal.h>
+#include <stdint.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "textpoke_uapi.h"
 #include "tool.h"
@@ -31,14 +37,6 @@ static void must_refuse(long result, const char *what)
 {
 	if (result != -1)
 		errx(1, "not refused: %s", what);
-}
-
-static void write_file(const char *path, const char *text)
-{
-	int fd = must(open(path, O_WRONLY));
-
-	must(write(fd, text, strlen(text)));
-	close(fd);
 }
 
 static int open_device(void)
@@ -154,6 +152,81 @@ static void fail_each_step(const char *path, const char *options)
 	unload_module();
 }
 
+static volatile sig_atomic_t ended;
+
+static void end(int number)
+{
+	ended = number;
+}
+
+static long milliseconds(void)
+{
+	struct timespec now;
+
+	must(clock_gettime(CLOCK_MONOTONIC, &now));
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void time_barriers(void)
+{
+	int fd = open_device();
+	long longest = 0;
+
+	signal(SIGTERM, end);
+	while (!ended) {
+		long took, start = milliseconds();
+
+		must(ioctl(fd, TEXTPOKE_IOC_BARRIER, &(struct textpoke_barrier){}));
+		took = milliseconds() - start;
+		longest = took > longest ? took : longest;
+		usleep(10000);
+	}
+	printf("%ld\n", longest);
+}
+
+/* The last has no size. */
+static const struct textpoke_range *get_ranges(int fd)
+{
+	static struct textpoke_range found[4096];
+	struct textpoke_ranges ranges = { .ranges = (uintptr_t)found, .count = COUNT(found) - 1 };
+
+	must(ioctl(fd, TEXTPOKE_IOC_RANGES, &ranges));
+	return found;
+}
+
+static void list_pages(void)
+{
+	for (const struct textpoke_range *at = get_ranges(open_device()); at->region.size; at++)
+		if (at->region.kind == TEXTPOKE_KIND_POOL ||
+		    at->region.kind == TEXTPOKE_KIND_KERNEL)
+			printf("%llx %llx\n", at->region.addr, at->region.size);
+}
+
+static struct textpoke_symbols ask_for_symbols(int fd, const char *module)
+{
+	static char room[1 << 20];
+
+	for (const struct textpoke_range *at = get_ranges(fd); at->region.size; at++)
+		if (at->region.kind == TEXTPOKE_KIND_MODULE && !strcmp(at->name, module))
+			return (struct textpoke_symbols){ *at, (uintptr_t)room, sizeof(room), 0 };
+	errx(1, "no module %s", module);
+}
+
+static void list_symbols(const char *module)
+{
+	int fd = open_device();
+	struct textpoke_symbols symbols = ask_for_symbols(fd, module);
+	const char *start = (const char *)(uintptr_t)symbols.packed;
+	__u64 addr;
+
+	must(ioctl(fd, TEXTPOKE_IOC_SYMBOLS, &symbols));
+	for (const char *at = start; at < start + symbols.size; at += strlen(at) + 1) {
+		memcpy(&addr, at, sizeof(addr));
+		at += sizeof(addr);
+		printf("%016llx %c %s\n", addr, *at, at + 1);
+	}
+}
+
 static void abuse_order(void)
 {
 	int fd = open_device();
@@ -177,7 +250,7 @@ static void abuse_ioctls(int fd)
 	static const unsigned long requests[] = {
 		TEXTPOKE_IOC_INFO,   TEXTPOKE_IOC_HOOK,	   TEXTPOKE_IOC_SUBSCRIBE,
 		TEXTPOKE_IOC_RESUME, TEXTPOKE_IOC_BARRIER, TEXTPOKE_IOC_CLOCKS,
-		TEXTPOKE_IOC_RANGES,
+		TEXTPOKE_IOC_RANGES, TEXTPOKE_IOC_SYMBOLS, TEXTPOKE_IOC_POST,
 	};
 	struct textpoke_ranges ranges = { .ranges = -4096ULL, .count = ~0U };
 	char junk[4096];
@@ -193,6 +266,23 @@ static void abuse_ioctls(int fd)
 	refused(ioctl(fd, TEXTPOKE_IOC_HOOK, &(struct textpoke_hook){ .index = ~0U }));
 	refused(ioctl(fd, TEXTPOKE_IOC_RANGES, &ranges));
 	refused(ioctl(fd, TEXTPOKE_IOC_RANGES, &(struct textpoke_ranges){ .reserved = 1 }));
+}
+
+static void abuse_symbols(int fd)
+{
+	struct textpoke_symbols good = ask_for_symbols(fd, "testkit");
+	struct textpoke_symbols bad[] = { good, good, good, good, good, good, good };
+
+	bad[0].size = 0;
+	bad[1].size = 20;
+	bad[2].size = TEXTPOKE_MAX_SYMBOLS + 1;
+	bad[3].packed = -4096ULL;
+	bad[4].reserved = 1;
+	bad[5].text.region.addr++;
+	memset(bad[6].text.name, 'x', sizeof(bad[6].text.name));
+	for (size_t i = 0; i < COUNT(bad); i++)
+		refused(ioctl(fd, TEXTPOKE_IOC_SYMBOLS, &bad[i]));
+	must(ioctl(fd, TEXTPOKE_IOC_SYMBOLS, &good));
 }
 
 static void abuse_mappings(const struct client *client)
@@ -249,6 +339,7 @@ static void be_hostile(void)
 
 	abuse_order();
 	abuse_ioctls(client.fd);
+	abuse_symbols(client.fd);
 	abuse_mappings(&client);
 	scribble(&client);
 	crowd();
@@ -276,6 +367,12 @@ int main(int argc, char **argv)
 		run_rounds(strtol(argv[2], NULL, 10), argv[3], argv[4]);
 	} else if (!strcmp(mode, "unwind") && argc == 4) {
 		fail_each_step(argv[2], argv[3]);
+	} else if (!strcmp(mode, "barriers")) {
+		time_barriers();
+	} else if (!strcmp(mode, "pages")) {
+		list_pages();
+	} else if (!strcmp(mode, "symbols") && argc == 3) {
+		list_symbols(argv[2]);
 	} else if (!strcmp(mode, "hostile")) {
 		be_hostile();
 	} else {

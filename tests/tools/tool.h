@@ -32,6 +32,14 @@ static inline void *must_have(void *pointer)
 	return pointer;
 }
 
+static inline void write_file(const char *path, const char *text)
+{
+	int fd = must(open(path, O_WRONLY));
+
+	must(write(fd, text, strlen(text)));
+	close(fd);
+}
+
 /* Runs @command, unless that is empty, and insists that it succeeds. */
 static inline void run_command(char **command)
 {

@@ -2,7 +2,7 @@
 #
 # The tests' instruments.  They share no code with what they check.
 
-GUEST_TOOLS := bpf-load device elf-read oracle other-abi zstd-pipe
+GUEST_TOOLS := bpf-load device elf-read kexec-hold oracle other-abi zstd-pipe
 HOST_TOOLS := elf-read unexplained
 
 .PHONY: guest-tools host-tools

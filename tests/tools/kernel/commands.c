@@ -27,6 +27,8 @@ static const struct {
 	{ "stray", write_stray },      /* ADDRESS: inverts a byte, behind the kernel's back */
 	{ "watch", window_watch },     /* N: watches key1's site, and stalls its Nth write */
 	{ "unwatch", window_leave },
+	{ "ambush", window_ambush }, /* has the next BPF program copied in an INT3 window */
+	{ "page", use_page },	     /* x, nx, poke, poison or free: a page in vmalloc space */
 };
 
 static ssize_t testkit_write(struct file *file, const char __user *from, size_t size, loff_t *pos)
@@ -51,6 +53,7 @@ static int testkit_show(struct seq_file *out, void *unused)
 	patching_show(out);
 	window_show(out);
 	pages_show(out);
+	page_show(out);
 	return 0;
 }
 
@@ -77,6 +80,7 @@ static void __exit testkit_exit(void)
 	remove_proc_entry("testkit", NULL);
 	window_leave("");
 	patching_exit();
+	use_page("free");
 	pages_exit();
 }
 

@@ -19,8 +19,10 @@
 #define ENTRY_VALID BIT_ULL(0)
 
 #ifdef CONFIG_X86_64
-#define top_table()	     read_cr3_pa()
-#define FIRST_ADDRESS	     0xffff800000000000UL
+#define top_table() read_cr3_pa()
+/* What lies below is a hypervisor's.  Under Xen, pte_val() turns its frames into the kernel's. */
+#define FIRST_ADDRESS	     0xffff880000000000UL
+#define read_entry(entry)    pte_val(native_make_pte(READ_ONCE(entry)))
 #define is_table(entry)	     (!((entry) & _PAGE_PSE))
 #define forbids_all(entry)   ((entry) & _PAGE_NX)
 #define is_executable(entry) true
@@ -29,6 +31,7 @@
 #else
 #define top_table()		(read_sysreg(ttbr1_el1) & ENTRY_FRAME)
 #define FIRST_ADDRESS		0xffff000000000000UL
+#define read_entry(entry)	READ_ONCE(entry)
 #define is_table(entry)		((entry) & BIT_ULL(1))
 #define forbids_all(entry)	false
 #define is_executable(entry)	(!((entry) & PTE_PXN))
@@ -104,7 +107,7 @@ static int walk(struct file *file, phys_addr_t table, unsigned long addr, int sh
 
 	cond_resched();
 	for (i = (addr >> shift) % 512; i < 512; i++, addr += size) {
-		u64 entry = READ_ONCE(entries[i]);
+		u64 entry = read_entry(entries[i]);
 		int n = 0;
 
 		if (!(entry & ENTRY_VALID) || forbids_all(entry) ||

@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A small module to load and unload, with each kind of site that loading patches. */
 #include <linux/jump_label.h>
+#include <linux/kmemleak.h>
 #include <linux/module.h>
 #include <linux/sched.h>
+#include <linux/vmalloc.h>
 
 static DEFINE_STATIC_KEY_FALSE(passenger_key);
 static int rides;
+
+static bool leak;
+module_param(leak, bool, 0);
+MODULE_PARM_DESC(leak, "Leave a page behind, for the tests' own check to find");
 
 static noinline void passenger_ride(void)
 {
@@ -25,6 +31,9 @@ static int __init passenger_init(void)
 
 static void __exit passenger_exit(void)
 {
+	void *luggage = leak ? vmalloc_user(PAGE_SIZE) : NULL;
+
+	kmemleak_not_leak(luggage);
 	WRITE_ONCE(ride, NULL);
 }
 

@@ -19,7 +19,11 @@ int write_stray(const char *address);
 void pages_show(struct seq_file *out);
 void pages_exit(void);
 
+int use_page(const char *how);
+void page_show(struct seq_file *out);
+
 int window_watch(const char *hold_at);
+int window_ambush(const char *unused);
 int window_leave(const char *unused);
 void window_show(struct seq_file *out);
 

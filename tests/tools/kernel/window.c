@@ -22,7 +22,7 @@ static int before_write(struct kprobe *unused, struct pt_regs *regs)
 {
 	if (regs_get_kernel_argument(regs, 0) - (unsigned long)site > 1 &&
 	    regs_get_kernel_argument(regs, 1) - (unsigned long)site > 1)
-		return 0; /* The address is the first argument, or on later kernels the second. */
+		return 0; /* The address is the first argument, or from 5.19 on the second. */
 
 	if (READ_ONCE(*site) == INT3) {
 		last_seen = local_clock();
@@ -53,8 +53,64 @@ int window_watch(const char *nth)
 	return err;
 }
 
+/*
+ * A tail call in a BPF program can be patched before the program has its descriptor.
+ * The ambush holds the loader back until the site is between its second and third
+ * write, and then holds the patcher while the loader goes on.
+ */
+static struct kprobe ambush[2];
+static bool lurking, waiting, sprung;
+
+static int hold_loader(struct kprobe *unused, struct pt_regs *regs)
+{
+	int ms;
+
+	if (!xchg(&lurking, false))
+		return 0;
+	WRITE_ONCE(waiting, true);
+	for (ms = 0; ms < HOLD_MS && !READ_ONCE(holding); ms++)
+		mdelay(1);
+	WRITE_ONCE(sprung, READ_ONCE(holding));
+	WRITE_ONCE(waiting, false);
+	return 0;
+}
+
+static int hold_patcher(struct kprobe *unused, struct pt_regs *regs)
+{
+	if (READ_ONCE(waiting) && ++writes == 3) {
+		WRITE_ONCE(holding, true);
+		mdelay(HOLD_MS / 3);
+		WRITE_ONCE(holding, false);
+	}
+	return 0;
+}
+
+int window_ambush(const char *unused)
+{
+	struct kprobe *probes[] = { &ambush[0], &ambush[1] };
+	int err;
+
+	if (ambush[0].addr)
+		return -EBUSY;
+	writes = 0;
+	sprung = false;
+	lurking = true;
+	ambush[0] = (struct kprobe){ .symbol_name = "perf_event_bpf_event",
+				     .pre_handler = hold_loader };
+	ambush[1] = (struct kprobe){ .symbol_name = "__text_poke", .pre_handler = hold_patcher };
+	err = register_kprobes(probes, ARRAY_SIZE(probes));
+	if (err)
+		ambush[0].addr = NULL;
+	return err;
+}
+
 int window_leave(const char *unused)
 {
+	struct kprobe *probes[] = { &ambush[0], &ambush[1] };
+
+	if (ambush[0].addr)
+		unregister_kprobes(probes, ARRAY_SIZE(probes));
+	ambush[0].addr = NULL;
 	if (site)
 		unregister_kprobe(&probe);
 	site = NULL;
@@ -66,4 +122,6 @@ void window_show(struct seq_file *out)
 	seq_printf(out, "window " TIME_FORMAT " " TIME_FORMAT "\n", TIME_PARTS(first_seen),
 		   TIME_PARTS(last_seen));
 	seq_printf(out, "holding %d\n", READ_ONCE(holding));
+	seq_printf(out, "waiting %d\n", READ_ONCE(waiting));
+	seq_printf(out, "sprung %d\n", READ_ONCE(sprung));
 }
