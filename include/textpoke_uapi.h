@@ -34,6 +34,8 @@
  * order.  Merge the rings by seq and never by time, which can step back between
  * CPUs.  If the next number is in no ring, it is about to be, unless
  * control.overflowed is set.  Numbers keep growing when the module is reloaded.
+ * Attaching the taps uses one up.  So if they are attached, and a barrier's
+ * started is a number that you have seen, no code has changed since you did.
  *
  * Time
  *

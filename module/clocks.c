@@ -41,7 +41,7 @@ void clocks_read(struct textpoke_clocks *clocks)
 	clocks->tai = on_clock(now, TK_OFFS_TAI);
 }
 
-static void report(void)
+void clocks_report(void)
 {
 	struct cause cause = cause_of(TEXTPOKE_OTHER, TEXTPOKE_NO_ACTION, 0);
 	struct textpoke_clocks clocks;
@@ -64,6 +64,6 @@ void clocks_check(void)
 
 	if (now - READ_ONCE(reported_at) >= REFRESH ||
 	    on_clock(0, TK_OFFS_REAL) != READ_ONCE(reported_offset))
-		report();
+		clocks_report();
 	WRITE_ONCE(clocks_checked_at, now);
 }

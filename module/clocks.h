@@ -10,6 +10,7 @@
 extern unsigned long clocks_checked_at;
 
 void clocks_read(struct textpoke_clocks *clocks);
+void clocks_report(void);
 void clocks_check(void);
 
 /* Call before a record.  Any context but NMI. */

@@ -5,6 +5,7 @@
 #include "attach.h"
 #include "barrier.h"
 #include "cause.h"
+#include "clocks.h"
 #include "code.h"
 #include "consumer.h"
 #include "fault.h"
@@ -69,9 +70,13 @@ static int start(void)
 	}
 	selftest_begin();
 	err = taps_attach() ?: fault() ?: selftest_run();
-	if (err)
+	if (err) {
 		stop();
-	return err;
+		return err;
+	}
+	/* This uses up a number, to stand for all that changed while nobody looked. */
+	clocks_report();
+	return 0;
 }
 
 int consumer_add(void)

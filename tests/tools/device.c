@@ -118,6 +118,20 @@ static void see_a_patch(void)
 	client_close(&client);
 }
 
+static void see_a_number_used(void)
+{
+	struct textpoke_barrier detached;
+	int fd = open_device();
+	struct client client;
+
+	must(ioctl(fd, TEXTPOKE_IOC_BARRIER, &detached));
+	close(fd);
+	client = client_open(TEXTPOKE_BUFFER_MIN);
+	if (client.layout.seq <= detached.started)
+		errx(1, "attaching used no number");
+	client_close(&client);
+}
+
 static void run_rounds(long count, const char *path, const char *options)
 {
 	while (count--) {
@@ -149,6 +163,7 @@ static void fail_each_step(const char *path, const char *options)
 
 	write_file(FAIL_STEP, "0");
 	see_a_patch();
+	see_a_number_used();
 	unload_module();
 }
 
