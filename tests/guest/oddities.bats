@@ -59,16 +59,18 @@ load lib
 }
 
 @test "a struct_ops map that the kernel turns down leaves no region, and holds up no barrier" {
+	local made
 	record 'snapshot start
 		spawn barriers device barriers
-		if bpf-load struct-ops reno; then exit 1; fi
+		if bpf-load struct-ops reno || bpf-load incomplete partial; then exit 1; fi
 		snapshot refused
 		end_job barriers'
 	guest get barriers.out .
 	all_explained
-	expect "$(events '.type == "region_add" and .name == "bpf_struct_ops_reno"')" -gt 0
-	expect "$(events '.type == "region_del" and .name == "bpf_struct_ops_reno"')" = \
-		"$(events '.type == "region_add" and .name == "bpf_struct_ops_reno"')"
+	# 5.10 finds both faults before it has made any code.
+	made=$(events '.type == "region_add" and (.name | startswith("bpf_struct_ops_"))')
+	[[ $suite = bullseye ]] || expect "$made" -gt 0
+	expect "$(events '.type == "region_del" and (.name | startswith("bpf_struct_ops_"))')" = "$made"
 	# A barrier gives up after ten seconds.
 	expect "$(<barriers.out)" -lt 5000
 }

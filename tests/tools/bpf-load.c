@@ -311,8 +311,7 @@ static void remove_congestion_control(void)
 	bpf(BPF_MAP_DELETE_ELEM, &attr);
 }
 
-/* A congestion control.  If its name is taken, that fails after its trampolines are made. */
-static void use_struct_ops(const char *name)
+static void add_congestion_control(const char *name, bool whole)
 {
 	static const char *const needed[] = { "ssthresh", "undo_cwnd", "cong_avoid" };
 	const struct btf *btf = must_have(btf__parse_raw("/sys/kernel/btf/vmlinux"));
@@ -334,7 +333,7 @@ static void use_struct_ops(const char *name)
 
 	value = must_have(calloc(1, attr.value_size));
 	find_member(btf, wrapper, "data", &start);
-	for (size_t i = 0; i < COUNT(needed); i++) {
+	for (size_t i = 0; i < COUNT(needed) - !whole; i++) {
 		__u64 program;
 
 		at = start;
@@ -347,6 +346,16 @@ static void use_struct_ops(const char *name)
 	must(set_first_element(congestion_control, value));
 	free(value);
 	atexit(remove_congestion_control);
+}
+
+static void use_struct_ops(const char *name)
+{
+	add_congestion_control(name, true);
+}
+
+static void use_incomplete_struct_ops(const char *name)
+{
+	add_congestion_control(name, false);
 }
 
 /* The second program makes the kernel rewrite its dispatcher while that is in use. */
@@ -376,7 +385,7 @@ static const struct {
 	{ "fentry", use_fentry },	  { "fexit", use_fexit },
 	{ "tail-call", use_tail_call },	  { "xdp", use_xdp },
 	{ "calls", use_calls },		  { "ambush", use_ambush },
-	{ "struct-ops", use_struct_ops },
+	{ "struct-ops", use_struct_ops }, { "incomplete", use_incomplete_struct_ops },
 };
 
 int main(int argc, char **argv)

@@ -4,6 +4,7 @@
  *
  * Has a page of zeros loaded as the next kernel while the command runs.  Nothing starts it.
  */
+#include <stddef.h> /* which 5.10's header forgets */
 #include <linux/kexec.h>
 
 #include "tool.h"

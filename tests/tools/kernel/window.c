@@ -55,18 +55,20 @@ int window_watch(const char *nth)
 
 /*
  * A tail call in a BPF program can be patched before the program has its descriptor.
- * The ambush holds the loader back until the site is between its second and third
- * write, and then holds the patcher while the loader goes on.
+ * The ambush holds back the task that laid it until the site is between its second
+ * and third write, and then holds the patcher, its child, while the loader goes on.
  */
 static struct kprobe ambush[2];
+static struct task_struct *loader;
 static bool lurking, waiting, sprung;
 
 static int hold_loader(struct kprobe *unused, struct pt_regs *regs)
 {
 	int ms;
 
-	if (!xchg(&lurking, false))
+	if (current != loader || !lurking)
 		return 0;
+	lurking = false;
 	WRITE_ONCE(waiting, true);
 	for (ms = 0; ms < HOLD_MS && !READ_ONCE(holding); ms++)
 		mdelay(1);
@@ -77,7 +79,8 @@ static int hold_loader(struct kprobe *unused, struct pt_regs *regs)
 
 static int hold_patcher(struct kprobe *unused, struct pt_regs *regs)
 {
-	if (READ_ONCE(waiting) && ++writes == 3) {
+	if (READ_ONCE(waiting) && rcu_access_pointer(current->real_parent) == loader &&
+	    ++writes == 3) {
 		WRITE_ONCE(holding, true);
 		mdelay(HOLD_MS / 3);
 		WRITE_ONCE(holding, false);
@@ -95,6 +98,7 @@ int window_ambush(const char *unused)
 	writes = 0;
 	sprung = false;
 	lurking = true;
+	loader = current;
 	ambush[0] = (struct kprobe){ .symbol_name = "perf_event_bpf_event",
 				     .pre_handler = hold_loader };
 	ambush[1] = (struct kprobe){ .symbol_name = "__text_poke", .pre_handler = hold_patcher };
