@@ -2,7 +2,7 @@
 /*
  * The module's rings and the reader's, on real threads, with or without ThreadSanitizer:
  * emulated guests never run in parallel.  Prints TAP, for as many seeds as
- * the argument says.
+ * the first argument says.  They start at the second, or at 1.
  */
 #include <stdio.h>
 #include <sys/mman.h>
@@ -224,9 +224,10 @@ static void run(void)
 int main(int argc, char **argv)
 {
 	u64 runs = argc > 1 ? strtoull(argv[1], NULL, 10) : 3;
+	u64 first = argc > 2 ? strtoull(argv[2], NULL, 10) : 1;
 
 	stream_init();
-	for (seed = 1; seed <= runs; seed++) {
+	for (seed = first; seed < first + runs; seed++) {
 		run();
 		printf("ok - rings: each record arrives whole and in order, or is counted (seed %" PRIu64
 		       ")\n",

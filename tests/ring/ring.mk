@@ -16,6 +16,9 @@ $(RING_TESTS): tests/ring/main.c tests/ring/kernel.h $(RING_MODULE_SOURCES) $(wi
 		-Wl,--wrap=ioctl,--wrap=mmap,--wrap=munmap tests/ring/main.c $(RING_MODULE_SOURCES) \
 		reader/target/rings.c $(O)/libtextpoke.a $(ALL_LIBS)
 
-.PHONY: test-ring
+.PHONY: test-ring stress-ring
 test-ring: $(RING_TESTS)
 	@for test in $^; do setarch -R $$test $(RING_RUNS) || exit; done
+
+stress-ring:
+	@$(MAKE) test-ring RING_RUNS=1000

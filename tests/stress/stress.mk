@@ -6,7 +6,7 @@ export STORM_SECONDS ?= 600
 
 .PHONY: stress stress-debug stress-storm stress-selftests
 stress:
-	@scripts/test test-ring stress-debug stress-storm stress-selftests
+	@scripts/test stress-ring stress-debug stress-storm stress-selftests
 
 stress-debug:
 	@$(MAKE) test-guest GUESTS=$(DEBUG_GUEST)
