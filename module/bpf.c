@@ -7,6 +7,7 @@
 #include "code.h"
 #include "compat/compat.h"
 #include "emit.h"
+#include "witness.h"
 
 /* The cause of code that has no name of its own at this stage. */
 static struct cause cause_of_object(void)
@@ -78,7 +79,8 @@ static void on_bpf_compile(struct pt_regs *regs)
 		claim.cause.name = prog->aux->name;
 		claim.cause.op = cause_new_op();
 	}
-	if (bpf_prog_was_classic(prog)) {
+	/* A crowd of filters pushes out their claims, and must not fail the self-test by that. */
+	if (bpf_prog_was_classic(prog) && READ_ONCE(witness.task) != current) {
 		cause_claim(CLAIM_FILTER, &claim);
 		return;
 	}
