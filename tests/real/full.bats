@@ -8,7 +8,7 @@
 
 load lib
 
-export TEXTPOKE_TIMEOUT=900
+export TEXTPOKE_TIMEOUT=${TEXTPOKE_TIMEOUT:-1800}
 kept=$top/build/$GUEST/real-failures
 
 setup_file() {

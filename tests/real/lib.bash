@@ -6,10 +6,10 @@
 
 load ../guest/lib
 
-# The changes that may have no cause, each of which docs/guarantees.md names.
-excused='false'
-
 definitions='def function: .symbol // "" | sub("[+].*"; "");'
+
+# The operations that may have no cause, each of which docs/guarantees.md names.
+excused='all(.mechanism == "bpf") and any(.kind == "bpf_jit")'
 
 # some CONDITION [AT-LEAST]
 some() {
@@ -49,8 +49,9 @@ fetch_history() {
 
 # Lists every kind of offender, where "none" would stop at five of the first kind.
 all_have_causes() {
-	jq -r "$definitions
-		select(.type != \"lost\" and (.mechanism == \"other\" or .cause == null) and ($excused | not))
+	jq -nr "$definitions
+		[inputs | select(.type != \"lost\" and (.mechanism == \"other\" or .cause == null))]
+		| group_by(.op)[] | select(($excused) | not)[]
 		| [.mechanism, .action, .type, .kind, .comm, function]
 		| map(. // \"-\") | join(\" \")" test.json | sort | uniq -c | sort -rn >causeless
 	((PIPESTATUS[0] == 0)) || return

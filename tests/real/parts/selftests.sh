@@ -30,7 +30,8 @@ compile() {
 	! grep -q -e -Dbpf_prog_load= Makefile ||
 		old_names=(-Dbpf_prog_load=bpf_prog_test_load -Dbpf_load_program=bpf_test_load_program)
 	gcc -w -std=gnu11 -D_GNU_SOURCE= "${old_names[@]}" "${paths[@]}" \
-		-I$linux/tools/{include,include/uapi,lib,arch/x86/include} -c -o "$out/objects/${1##*/}.o" "$1"
+		-I$linux/tools/{include,include/uapi,lib} -idirafter $linux/tools/arch/x86/include \
+		-c -o "$out/objects/${1##*/}.o" "$1"
 }
 
 # Tests load these from the current directory, by the older name or the newer.
@@ -117,7 +118,7 @@ for test in "${wanted[@]}"; do
 		echo "$test" >>/mnt/unbuilt
 	fi
 done
-for file in test_progs.c test_loader.c disasm.c json_writer.c $linux/tools/lib/find_bit.c \
+for file in test_progs.c test_loader.c test_stub.c disasm.c json_writer.c $linux/tools/lib/find_bit.c \
 	{btf,cap,cgroup,disasm,jit_disasm,network,sysctl,testing,trace,unpriv}_helpers.c; do
 	[ ! -e "$file" ] || compile "$file"
 done
