@@ -44,7 +44,8 @@ int use_page(const char *how)
 	static const char words[] = "odd page";
 
 	if (!strcmp(how, "free")) {
-		vfree(page);
+		if (page && !call("set_memory_nx", 1, 0) && !call("set_memory_rw", 1, 0))
+			vfree(page);
 		page = NULL;
 		return 0;
 	}
@@ -55,7 +56,7 @@ int use_page(const char *how)
 		strscpy(page, words, PAGE_SIZE);
 	}
 	if (!strcmp(how, "x"))
-		return call("set_memory_x", 1, 0);
+		return call("set_memory_ro", 1, 0) ?: call("set_memory_x", 1, 0);
 	if (!strcmp(how, "nx"))
 		return call("set_memory_nx", 1, 0);
 	if (!strcmp(how, "poke"))
