@@ -3,10 +3,9 @@
 #include "forge/merging.h"
 #include "model/names.h"
 
-int merge_files_at(const char *in, const char *out, u64 at)
+static int merge_with(struct merge merge, const char *in, const char *out)
 {
 	struct timeline timeline = { 0 };
-	struct merge merge = { .at = at };
 	struct replay *replay = NULL;
 	char draft[PATH_MAX];
 	int err = recording_open(&merge.recording, in);
@@ -27,7 +26,17 @@ int merge_files_at(const char *in, const char *out, u64 at)
 
 int merge_files(const char *in, const char *out)
 {
-	return merge_files_at(in, out, 0);
+	return merge_with((struct merge){ 0 }, in, out);
+}
+
+int merge_files_at(const char *in, const char *out, u64 at)
+{
+	return merge_with((struct merge){ .at = at }, in, out);
+}
+
+int merge_files_into_cache(const char *in, const char *out)
+{
+	return merge_with((struct merge){ .cache = "cache", .journal = "journal" }, in, out);
 }
 
 struct forge_options plain_recording(void)

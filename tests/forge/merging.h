@@ -13,6 +13,7 @@
 /* As "textpoke merge" does, from the file "journal".  Returns what the first step to fail did. */
 int merge_files(const char *in, const char *out);
 int merge_files_at(const char *in, const char *out, u64 at);
+int merge_files_into_cache(const char *in, const char *out); /* the directory "cache" */
 
 /* Options for a recording of synth's kernel. */
 struct forge_options plain_recording(void);

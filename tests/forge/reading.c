@@ -108,8 +108,13 @@ static void assert_same_trace(const struct reading *before, const u8 *old,
 static void assert_same_features(const struct reading *before, const struct reading *after)
 {
 	const u8 *old = before->file + data_end(before), *new = after->file + data_end(after);
+	u64 moved =
+		word(before->file + 24, 8) > data_offset(before) ? after->size - before->size : 0;
 
-	insist(!memcmp(before->file, after->file, 48) &&
+	/* Events that follow the data move with its end. */
+	insist(!memcmp(before->file, after->file, 24) &&
+		       word(before->file + 24, 8) + moved == word(after->file + 24, 8) &&
+		       !memcmp(before->file + 32, after->file + 32, 16) &&
 		       !memcmp(before->file + 56, after->file + 56, data_offset(before) - 56),
 	       "the header differs");
 	for (int feature = 0; feature < 256; feature++) {

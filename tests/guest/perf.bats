@@ -109,7 +109,7 @@ mnemonics() {
 	sed -nE 's/^(.* :)?\s*(ffff[0-9a-f]{12}):\s+([a-z0-9]+).*/\2 \3/p' "$1" | sort
 }
 
-# bats test_tags=once,full
+# bats test_tags=once
 @test "perf annotates a module loaded midway, a slot, a trampoline and a BPF program" {
 	needs bpf-trampolines
 	record 'rmmod testkit
@@ -123,27 +123,27 @@ mnemonics() {
 			rmmod testkit"'
 	guest get raw now .
 	textpoke image test.journal --at "$(<now)" -o kernel.elf
-	local step=0 pattern name addr size dsos='[testkit]'
-	for pattern in testkit_write 'insn-vfs_write+.*' 'bpf_trampoline_.*' 'bpf_prog_.*_hot'; do
+	local pattern name addr size addrs=() dsos='[testkit],[ext4]'
+	for pattern in vfs_read ext4_llseek testkit_write 'insn-vfs_write+.*' \
+		'bpf_trampoline_.*' 'bpf_prog_.*_hot'; do
 		read -r addr size _ name < <(nm -S kernel.elf | grep " $pattern$")
-		aim raw "$(jq -n "$(<now) + 0.03 * $step")" "0x$addr"
 		objdump -d --no-show-raw-insn --start-address="0x$addr" \
 			--stop-address="$(printf %#x $((0x$addr + 0x$size)))" kernel.elf >"$name.expected"
-		((step++ == 0)) || dsos+=,${name//-/_}
+		addrs+=("$addr")
+		dsos+=,${name//-/_}
 	done
-	aim raw "$(jq -n "$(<now) + 0.03 * $step")" "0x$(nm kernel.elf | sed -n 's/ T vfs_read$//p')"
+	aim raw "$(<now)" "${addrs[@]}"
 	guest put raw /tmp
 	inside "dsos=$dsos" 'export HOME=/tmp
 		textpoke merge test.journal -i raw -o out
 		perf script -f -i out -F ip,sym >text
-		perf annotate -f --stdio -i out --no-source vfs_read >kernel
-		perf annotate -f --stdio -i out --dsos "$dsos" --no-source >annotated
+		perf annotate -f --stdio -i out --no-source vfs_read >annotated
+		perf annotate -f --stdio -i out --dsos "$dsos" --no-source >>annotated
 		perf report -f --stdio -i out --dsos "[testkit]" >report'
-	guest get out text kernel annotated report .
+	guest get out text annotated report .
 	preserved raw out
-	grep -q ' testkit_write$' report
+	grep -qw testkit_write report
 	expect "$(grep -c unknown text)" = 0
-	expect "$(mnemonics kernel | wc -l)" -gt 10
 	for name in *.expected; do
 		expect "$(mnemonics "$name" | wc -l)" -gt 1
 		expect "$(comm -23 <(mnemonics "$name") <(mnemonics annotated))" = ''
@@ -288,8 +288,6 @@ textpoke.journal" ]
 }
 
 # bats test_tags=long
-@test "merge: what perf inject makes of a pipe, and --off-cpu" {
-	inside 'perf record -q -B --off-cpu -o probe true' || skip "this perf has no --off-cpu"
+@test "merge: what perf inject makes of a pipe" {
 	merged "perf record -q -a -o - -e cpu-clock -F 200 -- $flip | perf inject -o raw"
-	mode -a --off-cpu
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "export/image.h"
 #include "synth/synth.h"
 #include "unit.h"
 
@@ -133,7 +134,46 @@ START_TEST(image_equals_the_model_at_random_times)
 	ck_assert_uint_gt(nr_freed, 50);
 }
 
+/* A program lies between two filters, whose bytes may be stale. */
+START_TEST(a_thinned_image_has_named_code_alone)
+{
+	const struct region regions[] = {
+		{ SYNTH_MODULES, 2 * PAGE, REGION_POOL, 0, POOL_NAME },
+		{ SYNTH_MODULES + 64, 64, REGION_BPF_JIT, 0, "bpf_jit" },
+		{ SYNTH_MODULES + PAGE - 10, 30, REGION_BPF_PROG, 1, "bpf_prog_0_p" },
+	};
+	struct poke poke = { SYNTH_MODULES, 2 * PAGE, NULL, model.bytes };
+	int fd = open("image", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	const Elf64_Phdr *segment;
+	struct identity identity;
+	struct state state;
+	size_t count;
+	Elf *elf;
+
+	for (size_t i = 0; i < poke.len; i++)
+		model.bytes[i] = i % 251;
+	synth_identity(&(struct synth_options){ 0 }, &identity);
+	assert_ok(state_init(&state, STATE_MEMORY | STATE_SYMBOLS));
+	for (size_t i = 0; i < ARRAY_SIZE(regions); i++)
+		assert_ok(state_apply(
+			&state, &(struct event){ .type = EVENT_REGION_ADD, .region = regions[i] }));
+	assert_ok(
+		state_apply(&state, &(struct event){ .type = EVENT_POKES, .pokes = { 1, &poke } }));
+	assert_ok(state_apply(&state, &(struct event){ .type = EVENT_THINNED, .thinned = true }));
+	assert_ok(image_write(&state, &identity, &(struct image_options){ 0 }, fd));
+
+	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	ck_assert(elf && !elf_getphdrnum(elf, &count) && count == 1);
+	segment = elf64_getphdr(elf);
+	ck_assert(segment->p_vaddr == regions[2].addr && segment->p_filesz == regions[2].size);
+	ck_assert_mem_eq(elf_rawfile(elf, NULL) + segment->p_offset, model.bytes + PAGE - 10, 30);
+	elf_end(elf);
+	close(fd);
+	state_free(&state);
+}
+
 UNIT_SUITE(image)
 {
+	tcase_add_test(tests, a_thinned_image_has_named_code_alone);
 	tcase_add_loop_test(tests, image_equals_the_model_at_random_times, 0, 2);
 }

@@ -478,6 +478,52 @@ START_TEST(filters_that_may_be_stale_are_not_added)
 }
 END_TEST
 
+static size_t count_objects(const char *name)
+{
+	char pattern[PATH_MAX];
+	size_t count;
+	glob_t found;
+
+	snprintf(pattern, sizeof(pattern), "cache/textpoke/*/%s", name);
+	count = glob(pattern, 0, NULL, &found) ? 0 : found.gl_pathc;
+	globfree(&found);
+	return count;
+}
+
+/* With no sample in the program, the filter's is no reason for any file. */
+START_TEST(a_sample_gets_a_file_for_the_code_that_was_there_then)
+{
+	struct forge *forge = start_recording(plain_recording());
+	struct reading in, out;
+
+	start_journal();
+	add(0, REGION(0, PAGE, POOL, POOL_NAME), 0xcc);
+	poke(0, OOL + 200, NULL, "an old filter");
+	add(0, REGION(PAGE, PAGE, MODULE, "old"), 'm');
+	for (u64 ms = FIRST + 110; ms < LAST; ms += 200) {
+		add(ms, REGION(200, 50, BPF_PROG, "bpf_prog_0_p"), ms / 100);
+		del(ms + 100, REGION(200, 50, BPF_PROG, ""));
+	}
+	end_journal();
+	forge_module(forge, OOL + PAGE, PAGE, "/lib/modules/old.ko.xz");
+	forge_sample(forge, AT(FIRST + 50), OOL + 200);
+	for (u64 ms = FIRST + 350; _i && ms < FIRST + 600; ms += 200)
+		forge_sample(forge, AT(ms), OOL + 200);
+	end_recording(forge);
+	assert_ok(merge_files_into_cache("in", "out"));
+	reading_open(&in, "in");
+	reading_open(&out, "out");
+	ck_assert_uint_eq(assert_preserved(&in, &out), _i);
+	ck_assert_uint_eq(count_objects("*"), 5 * _i);
+	ck_assert_uint_eq(count_objects("bpf_prog_0_p"), _i);
+	ck_assert_uint_eq(count_objects("bpf_prog_0_p#2"), _i);
+	ck_assert_uint_eq(count_objects("old.ko"), _i);
+	ck_assert_uint_eq(count_objects("vmlinux"), _i);
+	reading_close(&in);
+	reading_close(&out);
+}
+END_TEST
+
 #define TSC_BIT (1 << 10)
 
 /* Only the first has timestamps.  A forged recording's event is a software one. */
@@ -594,6 +640,7 @@ UNIT_SUITE(merge_cases)
 	tcase_add_test(tests, a_loss_reaches_perf_as_a_loss);
 	tcase_add_test(tests, coresight_gets_the_code_that_did_not_change);
 	tcase_add_test(tests, a_trace_without_kcore_gets_all_the_code);
+	tcase_add_loop_test(tests, a_sample_gets_a_file_for_the_code_that_was_there_then, 0, 2);
 	tcase_add_loop_test(tests, filters_that_may_be_stale_are_not_added, 0, 2);
 	tcase_add_loop_test(tests, timeless_intel_pt_gets_the_code_that_did_not_change, 0,
 			    ARRAY_SIZE(intel_pt_traces));

@@ -38,25 +38,37 @@ static int compare_places(const void *left, const void *right)
 	return COMPARE(a->life->region.addr, b->life->region.addr);
 }
 
+/* Unnamed code has no death, so of several the one that came last is there. */
+static struct life *life_at(const struct sampler *sampler, u64 addr, u64 time)
+{
+	const struct place_of_life *places = sampler->places.items;
+	size_t i = count_leading(j, sampler->places.count, places[j].life->region.addr <= addr);
+	struct life *found = NULL;
+
+	while (i-- && places[i].reach > addr) {
+		struct life *life = places[i].life;
+
+		if (addr < life_end(life) && life->born < time && time < life->died &&
+		    (!found || life->born > found->born))
+			found = life;
+	}
+	return found;
+}
+
 static int see_sample(const struct walk *walk, const struct record *record)
 {
 	const struct sampler *sampler = walk->context;
-	const struct place_of_life *places = sampler->places.items;
 	struct layout *layout = &sampler->recording->layout;
-	u64 ip = record->type == PERF_RECORD_SAMPLE ? layout_kernel_ip(layout, record) : 0;
+	struct life *life;
+	u64 ip, time;
 
-	if (ip < places->life->region.addr || ip >= places[sampler->places.count - 1].reach)
+	ip = record->type == PERF_RECORD_SAMPLE ? layout_kernel_ip(layout, record) : 0;
+	if (!is_outlier(sampler->recording, ip))
 		return 0;
-	for (size_t i = count_leading(j, sampler->places.count, places[j].life->region.addr <= ip);
-	     i-- && places[i].reach > ip;) {
-		struct life *life = places[i].life;
-		u64 time = ip < life_end(life) ? layout_time(layout, record) : 0;
-
-		if (time > life->born && time < life->died) {
-			life->sampled = MIN(life->sampled ?: time, time);
-			break;
-		}
-	}
+	time = layout_time(layout, record);
+	life = life_at(sampler, ip, time);
+	if (life)
+		life->sampled = MIN(life->sampled ?: time, time);
 	return 0;
 }
 

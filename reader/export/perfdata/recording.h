@@ -96,6 +96,12 @@ static inline bool decodes_after_pokes(const struct recording *recording)
 	return recording->aux_type == AUXTRACE_CORESIGHT || recording->is_timeless;
 }
 
+/* Whether the address of a sample, or 0 for one of user code, is outside the kernel image. */
+static inline bool is_outlier(const struct recording *recording, u64 ip)
+{
+	return ip && (ip < recording->kernel.addr || ip >= recording->kernel.end);
+}
+
 /* Whether perf needs the kernel's code to decode it, and was not told to keep a copy. */
 static inline bool lacks_code(const struct recording *recording)
 {

@@ -375,15 +375,13 @@ static int see_record(const struct walk *walk, const struct record *record)
 {
 	struct recording *recording = walk->context;
 	u64 time = record->type < RECORD_ATTR ? layout_time(&recording->layout, record) : 0;
-	u64 ip;
 
 	if (time && (!recording->first || time < recording->first))
 		recording->first = time;
 	recording->last = MAX(recording->last, time);
 	if (record->type != PERF_RECORD_SAMPLE)
 		return see_other(recording, walk, record, time);
-	ip = layout_kernel_ip(&recording->layout, record);
-	if (ip && (ip < recording->kernel.addr || ip >= recording->kernel.end))
+	if (is_outlier(recording, layout_kernel_ip(&recording->layout, record)))
 		recording->has_outliers = true;
 	return 0;
 }
