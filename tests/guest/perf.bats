@@ -104,13 +104,17 @@ mode() {
 	fi
 }
 
-# Each line of perf annotate's or objdump's disassembly, as an address and a mnemonic.
+# mnemonics SYMBOL FILE: its address, and then its instructions, from perf annotate or objdump.
 mnemonics() {
-	sed -nE 's/^(.* :)?\s*(ffff[0-9a-f]{12}):\s+([a-z0-9]+).*/\2 \3/p' "$1" | sort
+	awk -v title="<$1>:" '/Percent/ { inside = 0 }
+		$NF == title { inside = 1; print $(NF - 1) }
+		inside && match($0, /[0-9a-f]:[ \t]+[a-z0-9]+/) {
+			split(substr($0, RSTART, RLENGTH), words); print words[2] }' "$2"
 }
 
-# bats test_tags=once
+# bats test_tags=full
 @test "perf annotates a module loaded midway, a slot, a trampoline and a BPF program" {
+	[[ ${LONG-} || $GUEST = trixie-backports ]] || skip 'one kernel will do, but for the long tests'
 	needs bpf-trampolines
 	record 'rmmod testkit
 		export -f probe_body
@@ -137,16 +141,16 @@ mnemonics() {
 	inside "dsos=$dsos" 'export HOME=/tmp
 		textpoke merge test.journal -i raw -o out
 		perf script -f -i out -F ip,sym >text
-		perf annotate -f --stdio -i out --no-source vfs_read >annotated
-		perf annotate -f --stdio -i out --dsos "$dsos" --no-source >>annotated
+		perf annotate -f --stdio -i out vfs_read >annotated
+		perf annotate -f --stdio -i out --dsos "$dsos" >>annotated
 		perf report -f --stdio -i out --dsos "[testkit]" >report'
 	guest get out text annotated report .
 	preserved raw out
 	grep -qw testkit_write report
 	expect "$(grep -c unknown text)" = 0
 	for name in *.expected; do
-		expect "$(mnemonics "$name" | wc -l)" -gt 1
-		expect "$(comm -23 <(mnemonics "$name") <(mnemonics annotated))" = ''
+		expect "$(mnemonics "${name%.*}" "$name" | wc -l)" -gt 2
+		diff <(mnemonics "${name%.*}" "$name") <(mnemonics "${name%.*}" annotated)
 	done
 }
 
