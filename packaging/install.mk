@@ -7,6 +7,9 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 SOURCEDIR ?= $(PREFIX)/src/textpoke-$(VERSION)
 
+# Without libsystemd the daemon cannot say that it is ready, and the boot would wait for that.
+UNIT_TYPE := $(if $(filter libsystemd,$(LIBRARIES)),notify,exec)
+
 COMMANDS := $(shell sed -n 's/^const struct command \(.*\)_command = .*/\1/p' reader/cmd/*.c)
 MAN_PAGES := textpoke.1 $(COMMANDS:%=textpoke-%.1)
 
@@ -37,7 +40,7 @@ install: install-reader install-module
 install-reader: reader man
 	install -D -m 755 $(O)/textpoke $(DESTDIR)$(BINDIR)/textpoke
 	install -D -m 644 packaging/textpoke.bash $(DESTDIR)$(COMPLETIONDIR)/textpoke
-	sed 's,@BINDIR@,$(BINDIR),' packaging/textpoke.service.in | \
+	sed 's,@BINDIR@,$(BINDIR),; s,@TYPE@,$(UNIT_TYPE),' packaging/textpoke.service.in | \
 		install -D -m 644 /dev/stdin $(DESTDIR)$(UNITDIR)/textpoke.service
 	[ ! -e $(O)/man/textpoke.1 ] || install -D -m 644 -t $(DESTDIR)$(MANDIR)/man1 $(O)/man/*.1
 

@@ -23,7 +23,7 @@ _textpoke() {
 	elif [[ ${words[1]} = perf ]]; then
 		choices="record --help"
 	elif [[ $prev = --mechanism ]]; then
-		choices="jump_label static_call ftrace kprobe bpf module other resync"
+		choices="jump_label static_call ftrace kprobe bpf module other resync unexplained"
 	elif [[ $prev = --module ]]; then
 		choices=$(cut -d ' ' -f 1 /proc/modules)
 	elif [[ $prev = --dir ]]; then

@@ -34,21 +34,20 @@ static const struct need {
 #include "../module/compat/needs.def"
 };
 
-static PRINTF_LIKE(3, 4) struct diagnosis *add(struct diagnoses *found, const char *name,
-					       const char *format, ...)
+struct diagnosis *diagnosis_add(struct diagnoses *found, const char *name, const char *format, ...)
 {
 	struct diagnosis *diagnosis = &found->items[MIN(found->count, DIAGNOSES_MAX - 1)];
 	va_list args;
 
 	found->count = diagnosis - found->items + 1;
-	*diagnosis = (struct diagnosis){ .name = name, .fatal = true };
+	*diagnosis = (struct diagnosis){ .name = name, .severity = SEVERITY_PROBLEM };
 	va_start(args, format);
 	vsnprintf(diagnosis->cause, sizeof(diagnosis->cause), format, args);
 	va_end(args);
 	return diagnosis;
 }
 
-static PRINTF_LIKE(2, 3) void mend(struct diagnosis *diagnosis, const char *format, ...)
+void diagnosis_mend(struct diagnosis *diagnosis, const char *format, ...)
 {
 	va_list args;
 
@@ -143,13 +142,15 @@ static bool check_need(struct diagnoses *found, const struct need *need, FILE *c
 	if (*need->arch && !config_has(config, need->arch))
 		return false;
 	if (!need->option && !since)
-		mend(add(found, "kernel_version", "kernel %s is too old", release),
-		     "boot Linux %s or later", need->since);
+		diagnosis_mend(
+			diagnosis_add(found, "kernel_version", "kernel %s is too old", release),
+			"boot Linux %s or later", need->since);
 	else if (need->option && since && config && !config_has(config, need->option) &&
 		 !config_has(config, need->other))
-		mend(add(found, "kernel_option", "kernel %s lacks CONFIG_%s", release,
-			 need->option),
-		     "boot a kernel built with CONFIG_%s=y, as Debian's are", need->option);
+		diagnosis_mend(diagnosis_add(found, "kernel_option", "kernel %s lacks CONFIG_%s",
+					     release, need->option),
+			       "boot a kernel built with CONFIG_%s=y, as Debian's are",
+			       need->option);
 	else
 		return false;
 	return true;
@@ -181,12 +182,16 @@ static void explain_no_build(struct diagnoses *found, const char *release)
 
 	snprintf(path, sizeof(path), "/lib/modules/%s/build/Makefile", release);
 	if (exists(path))
-		mend(add(found, "no_build", "the module has not been built for kernel %s", release),
-		     "%s", build);
+		diagnosis_mend(diagnosis_add(found, "no_build",
+					     "the module has not been built for kernel %s",
+					     release),
+			       "%s", build);
 	else
-		mend(add(found, "no_headers",
-			 "there are no headers to build the module for kernel %s", release),
-		     "apt install linux-headers-%s\n%s", release, build);
+		diagnosis_mend(
+			diagnosis_add(found, "no_headers",
+				      "there are no headers to build the module for kernel %s",
+				      release),
+			"apt install linux-headers-%s\n%s", release, build);
 }
 
 static void explain_signature(struct diagnoses *found)
@@ -195,13 +200,15 @@ static void explain_signature(struct diagnoses *found)
 
 	if (!exists(key))
 		key = "/var/lib/dkms/mok.pub";
-	mend(add(found, "signature",
-		 "the kernel rejected the module's signature: under Secure Boot or lockdown it loads only what a trusted key has signed"),
-	     "%smokutil --import %s\nreboot, choose 'Enroll MOK', and give the password that you set",
-	     exists(key) ?
-		     "" :
-		     "install DKMS 3 and openssl, which sign modules, and reinstall textpoke\n",
-	     key);
+	diagnosis_mend(
+		diagnosis_add(
+			found, "signature",
+			"the kernel rejected the module's signature: under Secure Boot or lockdown it loads only what a trusted key has signed"),
+		"%smokutil --import %s\nreboot, choose 'Enroll MOK', and give the password that you set",
+		exists(key) ?
+			"" :
+			"install DKMS 3 and openssl, which sign modules, and reinstall textpoke\n",
+		key);
 }
 
 static bool ftrace_is_dead(void)
@@ -220,10 +227,14 @@ static bool ftrace_is_dead(void)
 static void check_ftrace(struct diagnoses *found, bool in_use)
 {
 	if (ftrace_is_dead())
-		mend(add(found, "ftrace_dead",
-			 "ftrace has shut itself off, as it does when it finds code corrupt, so changes may go unseen%s",
-			 in_use ? "; it may still call the module, which cannot be unloaded" : ""),
-		     "see 'dmesg | grep -A 5 \"ftrace bug\"' for what it found\nreboot");
+		diagnosis_mend(
+			diagnosis_add(
+				found, "ftrace_dead",
+				"ftrace has shut itself off, as it does when it finds code corrupt, so changes may go unseen%s",
+				in_use ?
+					"; it may still call the module, which cannot be unloaded" :
+					""),
+			"see 'dmesg | grep -A 5 \"ftrace bug\"' for what it found\nreboot");
 }
 
 static void explain_not_loaded(struct diagnoses *found, int err)
@@ -236,8 +247,9 @@ static void explain_not_loaded(struct diagnoses *found, int err)
 	if (!module_is_installed())
 		explain_no_build(found, kernel.release);
 	else if (holds("/proc/sys/kernel/modules_disabled", "1"))
-		mend(add(found, "modules_disabled", "kernel.modules_disabled=1 forbids loading it"),
-		     "systemctl enable textpoke, which loads it early, and reboot");
+		diagnosis_mend(diagnosis_add(found, "modules_disabled",
+					     "kernel.modules_disabled=1 forbids loading it"),
+			       "systemctl enable textpoke, which loads it early, and reboot");
 	else if (err == EKEYREJECTED || err == ENOKEY ||
 		 (err == EPERM && capable(CAP_SYS_MODULE) &&
 		  !strstr(first_line(LOCKDOWN), "[none]")))
@@ -252,10 +264,12 @@ static void check_version(struct diagnoses *found, int device)
 
 	if (!other_abi && (!version[0] || !strcmp(version, TEXTPOKE_VERSION)))
 		return;
-	diagnosis = add(found, "version", "the loaded module is version %s and this reader %s%s",
-			version, TEXTPOKE_VERSION, other_abi ? ", and their ABIs differ" : "");
-	diagnosis->fatal = other_abi;
-	mend(diagnosis, "install both from one release, then load the new module:\n" RELOAD_STEPS);
+	diagnosis = diagnosis_add(found, "version",
+				  "the loaded module is version %s and this reader %s%s", version,
+				  TEXTPOKE_VERSION, other_abi ? ", and their ABIs differ" : "");
+	diagnosis->severity = other_abi ? SEVERITY_PROBLEM : SEVERITY_WARNING;
+	diagnosis_mend(diagnosis,
+		       "install both from one release, then load the new module:\n" RELOAD_STEPS);
 }
 
 /* Valid until the next call; empty if the module has logged nothing of late. */
@@ -276,15 +290,20 @@ static void explain_otherwise(struct diagnoses *found, int err)
 	const char *words = last_words();
 
 	if (module_is_loaded())
-		mend(add(found, "module", "cannot open %s: %s", DEVICE_PATH, strerror(err)),
-		     "mount devtmpfs on /dev, and let no security policy deny the device");
+		diagnosis_mend(
+			diagnosis_add(found, "module", "cannot open %s: %s", DEVICE_PATH,
+				      strerror(err)),
+			"mount devtmpfs on /dev, and let no security policy deny the device");
 	else if (err == error_code(DEVICE_NOT_TRIED))
-		mend(add(found, "module", "the module is installed, but not loaded"),
-		     "modprobe textpoke");
+		diagnosis_mend(
+			diagnosis_add(found, "module", "the module is installed, but not loaded"),
+			"modprobe textpoke");
 	else
-		mend(add(found, "module", "the module does not load: %s%s%s", strerror(err),
-			 words[0] ? "; the kernel log says " : "", words),
-		     "rebuild it for this kernel, or upgrade textpoke; 'dmesg | tail' has more");
+		diagnosis_mend(
+			diagnosis_add(found, "module", "the module does not load: %s%s%s",
+				      strerror(err), words[0] ? "; the kernel log says " : "",
+				      words),
+			"rebuild it for this kernel, or upgrade textpoke; 'dmesg | tail' has more");
 }
 
 /* Returns whether it is locked down, which also closes /proc/kcore. */
@@ -296,9 +315,11 @@ static bool check_lockdown(struct diagnoses *found, int device)
 				 error_code(device) == EPERM && module_is_loaded();
 
 	if (locked)
-		mend(add(found, "lockdown",
-			 "the kernel is in confidentiality lockdown, which hides its code and addresses even from root"),
-		     "reboot with lockdown=integrity on the kernel's command line");
+		diagnosis_mend(
+			diagnosis_add(
+				found, "lockdown",
+				"the kernel is in confidentiality lockdown, which hides its code and addresses even from root"),
+			"reboot with lockdown=integrity on the kernel's command line");
 	return locked;
 }
 
@@ -307,24 +328,31 @@ static void check_kcore(struct diagnoses *found)
 	struct stat st;
 
 	if (stat("/proc/kcore", &st) || !S_ISREG(st.st_mode))
-		mend(add(found, "no_kcore",
-			 "/proc/kcore, from which the code is read, is missing or masked"),
-		     "run where all of /proc is mounted, on a kernel with CONFIG_PROC_KCORE=y");
+		diagnosis_mend(
+			diagnosis_add(
+				found, "no_kcore",
+				"/proc/kcore, from which the code is read, is missing or masked"),
+			"run where all of /proc is mounted, on a kernel with CONFIG_PROC_KCORE=y");
 	else if (!capable(CAP_SYS_RAWIO) || !capable(CAP_SYSLOG))
-		mend(add(found, "privilege",
-			 "reading the code and its symbols takes CAP_SYS_RAWIO and CAP_SYSLOG"),
-		     "run as root, with those capabilities");
+		diagnosis_mend(
+			diagnosis_add(
+				found, "privilege",
+				"reading the code and its symbols takes CAP_SYS_RAWIO and CAP_SYSLOG"),
+			"run as root, with those capabilities");
 }
 
 static void check_sysctls(struct diagnoses *found)
 {
 	if (holds("/proc/sys/kernel/kptr_restrict", "2"))
-		mend(add(found, "kptr_restrict",
-			 "kernel.kptr_restrict=2 hides the addresses of symbols even from root"),
-		     "sysctl kernel.kptr_restrict=1");
+		diagnosis_mend(
+			diagnosis_add(
+				found, "kptr_restrict",
+				"kernel.kptr_restrict=2 hides the addresses of symbols even from root"),
+			"sysctl kernel.kptr_restrict=1");
 	if (holds("/proc/sys/kernel/ftrace_enabled", "0"))
-		mend(add(found, "ftrace_disabled", "kernel.ftrace_enabled=0 stops the hooks"),
-		     "sysctl kernel.ftrace_enabled=1");
+		diagnosis_mend(diagnosis_add(found, "ftrace_disabled",
+					     "kernel.ftrace_enabled=0 stops the module's taps"),
+			       "sysctl kernel.ftrace_enabled=1");
 }
 
 /* The module remembers its last failure, whose cause may be gone; only trying tells. */
@@ -335,28 +363,33 @@ static bool can_attach(int device)
 	return !ioctl(device, TEXTPOKE_IOC_SUBSCRIBE, &subscribe);
 }
 
-static void check_hooks(struct diagnoses *found, int device, const struct textpoke_info *info)
+static void check_taps(struct diagnoses *found, int device, const struct textpoke_info *info)
 {
 	if (info->flags & TEXTPOKE_INFO_STUCK)
-		mend(add(found, "stuck",
-			 "the kernel failed to remove a hook, so the module can neither record nor be unloaded"),
-		     "reboot, and report this with 'uname -r' and 'dmesg'");
+		diagnosis_mend(
+			diagnosis_add(
+				found, "stuck",
+				"the kernel failed to remove a tap, so the module can neither record nor be unloaded"),
+			"reboot, and report this with 'uname -r' and 'dmesg'");
 	else if (info->flags & TEXTPOKE_INFO_BLIND)
-		mend(add(found, "disarmed", "kprobes are switched off, and some hooks with them"),
-		     "echo 1 >/sys/kernel/debug/kprobes/enabled");
+		diagnosis_mend(diagnosis_add(found, "disarmed",
+					     "kprobes are switched off, and some taps with them"),
+			       "echo 1 >/sys/kernel/debug/kprobes/enabled");
 	else if (info->bad_hook[0] && !(info->flags & TEXTPOKE_INFO_ATTACHED) &&
 		 !can_attach(device))
-		mend(add(found, "hook", "the module cannot hook %.*s in this kernel: %m",
-			 (int)sizeof(info->bad_hook), info->bad_hook),
-		     "upgrade textpoke, or report this with 'uname -r' and 'dmesg | grep textpoke'");
+		diagnosis_mend(
+			diagnosis_add(found, "hook",
+				      "the module cannot tap %.*s in this kernel: %m",
+				      (int)sizeof(info->bad_hook), info->bad_hook),
+			"upgrade textpoke, or report this with 'uname -r' and 'dmesg | grep textpoke'");
 }
 
-bool works_despite(const struct diagnoses *found)
+bool has_diagnosis(const struct diagnoses *found, enum severity severity)
 {
 	for (size_t i = 0; i < found->count; i++)
-		if (found->items[i].fatal)
-			return false;
-	return true;
+		if (found->items[i].severity == severity)
+			return true;
+	return false;
 }
 
 void diagnose(struct diagnoses *found, int device, const struct textpoke_info *info)
@@ -365,16 +398,19 @@ void diagnose(struct diagnoses *found, int device, const struct textpoke_info *i
 
 	found->count = 0;
 	if (device < 0 && in_container()) {
-		mend(add(found, "container",
-			 "this is a container, and the kernel and its modules belong to the host"),
-		     "run textpoke on the host; or load the module there, and give the container\n"
-		     "%s, /proc/kcore, CAP_SYS_ADMIN, CAP_SYS_RAWIO and CAP_SYSLOG",
-		     DEVICE_PATH);
+		diagnosis_mend(
+			diagnosis_add(
+				found, "container",
+				"this is a container, and the kernel and its modules belong to the host"),
+			"run textpoke on the host; or load the module there, and give the container\n"
+			"%s, /proc/kcore, CAP_SYS_ADMIN, CAP_SYS_RAWIO and CAP_SYSLOG",
+			DEVICE_PATH);
 		return;
 	}
 	if (device < 0 && !capable(CAP_SYS_ADMIN)) {
-		mend(add(found, "privilege", "only root may see the kernel's code (CAP_SYS_ADMIN)"),
-		     "sudo textpoke status");
+		diagnosis_mend(diagnosis_add(found, "privilege",
+					     "only root may see the kernel's code (CAP_SYS_ADMIN)"),
+			       "sudo textpoke status");
 		return;
 	}
 
@@ -391,5 +427,5 @@ void diagnose(struct diagnoses *found, int device, const struct textpoke_info *i
 		check_kcore(found);
 	check_sysctls(found);
 	if (device >= 0 && works_despite(found))
-		check_hooks(found, device, info);
+		check_taps(found, device, info);
 }
