@@ -21,7 +21,8 @@ struct arch {
 	const char *name; /* as uname -m prints it */
 	int capstone_arch, capstone_mode;
 	u32 insn_align;
-	int trap_byte; /* a breakpoint that overwrites only part of an instruction, or -1 */
+	int trap_byte;	/* a breakpoint that overwrites only part of an instruction, or -1 */
+	u32 breakpoint; /* what a kprobe writes, in insn_align bytes */
 
 	/* Bits that the upper word of a kernel pointer has and no instruction does, or 0. */
 	u32 pointer_mark;

@@ -25,7 +25,8 @@ struct recorder {
 	struct live *live;
 	struct state *state; /* the live source's, which follows memory only for a snapshot */
 	struct scribe scribe;
-	u64 now; /* on the monotonic clock, as are the times below */
+	bool has_recorded; /* so any gap is from within our own run */
+	u64 now;	   /* on the monotonic clock, as are the times below */
 
 	int trouble;
 	u64 retry_at, retry_delay;
@@ -60,6 +61,8 @@ static void drop_memory(struct recorder *recorder)
 static int close_gap(struct recorder *recorder)
 {
 	struct scribe *scribe = &recorder->scribe;
+	struct taps taps = { arch_find(recorder->target->identity.machine),
+			     live_taps(recorder->live) };
 	struct replay *replay = NULL;
 	int err = scribe_flush(scribe, false);
 
@@ -74,8 +77,8 @@ static int close_gap(struct recorder *recorder)
 			scribe_start_over(scribe, err);
 		goto close;
 	}
-	err = resync(replay_state(replay), recorder->state, live_taps(recorder->live), scribe_put,
-		     scribe);
+	err = resync(replay_state(replay), recorder->state, recorder->has_recorded ? NULL : &taps,
+		     scribe_put, scribe);
 	if (!err && !recorder->state->in_gap)
 		scribe_put_own(scribe, (struct event){ .type = EVENT_RESYNCED });
 close:
@@ -91,6 +94,7 @@ static int repair(struct recorder *recorder)
 		return err;
 	put_clocks(recorder, &recorder->state->clocks);
 	err = close_gap(recorder);
+	recorder->has_recorded |= recorder->scribe.phase == RECORDING;
 	drop_memory(recorder);
 	return err;
 }
@@ -103,6 +107,7 @@ static int begin(struct recorder *recorder)
 
 	if (!err && scribe->phase == NEEDS_RESYNC)
 		err = close_gap(recorder);
+	recorder->has_recorded |= scribe->phase == RECORDING;
 	drop_memory(recorder);
 	if (!err && recorder->target->ops->is_blind(recorder->target))
 		scribe_put_own(scribe, (struct event){ .type = EVENT_LOST, .lost = lost });

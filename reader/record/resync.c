@@ -13,7 +13,7 @@
 struct resync {
 	const struct state *journal;
 	struct state *kernel;
-	const range_vector *taps;
+	struct own own;
 	struct regions *kept; /* those of the journal's that stay */
 	struct event model, own_model;
 	event_sink *sink;
@@ -100,28 +100,11 @@ static bool still_exists(const struct resync *resync, const struct region *regio
 			     (void *)resync->journal);
 }
 
-static bool is_own_region(const struct region *region)
-{
-	static const char own_trampoline[] = TRAMPOLINE_NAME "-textpoke_";
-
-	if (!region)
-		return false;
-	if (is_module(region))
-		return !strcmp(region->name, "textpoke");
-	return !strncmp(region->name, own_trampoline, strlen(own_trampoline));
-}
-
-static bool is_at_tap(const struct resync *resync, u64 addr, size_t len)
-{
-	vector_for_each(tap, resync->taps)
-		if (addr >= tap->addr && addr + len <= tap->addr + tap->size)
-			return true;
-	return false;
-}
-
 static int send_region(struct resync *resync, enum event_type type, const struct region *region)
 {
-	struct event event = is_own_region(region) ? resync->own_model : resync->model;
+	const struct state *state = type == EVENT_REGION_ADD ? resync->kernel : resync->journal;
+	struct event event =
+		is_own_region(&resync->own, state, region) ? resync->own_model : resync->model;
 
 	event.type = type;
 	event.region = *region;
@@ -131,8 +114,7 @@ static int send_region(struct resync *resync, enum event_type type, const struct
 /* With @old NULL it is fresh code. */
 static int send_poke(struct resync *resync, u64 addr, const u8 *old, const u8 *new, size_t len)
 {
-	bool own = is_at_tap(resync, addr, len) ||
-		   is_own_region(regions_find(resync->kernel->regions, addr));
+	bool own = is_own_code(&resync->own, resync->kernel, addr, len);
 	struct event event = own ? resync->own_model : resync->model;
 	struct poke poke = { addr, (u32)len, old, new };
 
@@ -208,11 +190,11 @@ static int send_code(struct resync *resync)
 	return err;
 }
 
-int resync(const struct state *journal, struct state *kernel, const range_vector *taps,
+int resync(const struct state *journal, struct state *kernel, const struct taps *taps,
 	   event_sink *sink, void *context)
 {
 	struct resync resync = {
-		.journal = journal, .kernel = kernel, .taps = taps, .sink = sink, .context = context
+		.journal = journal, .kernel = kernel, .sink = sink, .context = context
 	};
 	int err = regions_open(&resync.kept);
 
@@ -227,6 +209,7 @@ int resync(const struct state *journal, struct state *kernel, const range_vector
 	resync.own_model.cause = OWN_CAUSE;
 	state_advance(kernel, 0, 0, resync.own_model.op);
 
+	own_init(&resync.own, taps, journal, kernel);
 	err = err ?: remove_regions(&resync);
 	err = err ?: add_regions(&resync);
 	err = err ?: send_code(&resync);

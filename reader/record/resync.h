@@ -3,16 +3,15 @@
 #ifndef RECORD_RESYNC_H
 #define RECORD_RESYNC_H
 
-#include "model/state.h"
-#include "target/target.h"
+#include "record/own.h"
 
 /*
  * Both states follow memory and symbols.  @kernel gains the names that only the
  * journal can know, where their code is unchanged, and its op is advanced.
- * What differs because the taps left and came back, at @taps and in the code
- * that those call, is an operation of its own, with OWN_CAUSE.
+ * If the taps may have left and come back, give @taps: what that changed is then
+ * an operation of its own, with OWN_CAUSE.
  */
-int resync(const struct state *journal, struct state *kernel, const range_vector *taps,
+int resync(const struct state *journal, struct state *kernel, const struct taps *taps,
 	   event_sink *sink, void *context);
 
 #endif

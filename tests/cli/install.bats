@@ -32,6 +32,14 @@ completions() {
 		printf "%s\n" "${COMPREPLY[@]}"' - textpoke "$@"
 }
 
+@test "the unit waits for the daemon's word only if that can give it" {
+	grep -x Type=notify "$prefix/lib/systemd/system/textpoke.service"
+	printf '%s\n' '#!/bin/sh' '[ "$2" != libsystemd ] && exec pkg-config "$@"' >"$BATS_TEST_TMPDIR/pc"
+	chmod +x "$BATS_TEST_TMPDIR/pc"
+	staged_make install-reader DESTDIR="$BATS_TEST_TMPDIR" PKG_CONFIG="$BATS_TEST_TMPDIR/pc" -o reader -o man
+	grep -x Type=exec "$BATS_TEST_TMPDIR/opt/t/lib/systemd/system/textpoke.service"
+}
+
 @test "a staged install honours PREFIX, and uninstall leaves no file" {
 	staged_make install DESTDIR="$BATS_TEST_TMPDIR"
 	cd "$BATS_TEST_TMPDIR"

@@ -21,6 +21,11 @@ load lib
 	[ "$(grep -c 'textpoke_history\|textpoke_verify' out)" = 0 ]
 }
 
+@test "status prints JSON or metrics, and not both" {
+	gives 2 status --json --prometheus
+	said "not both"
+}
+
 @test "status refuses a second directory" {
 	gives 2 status one two
 	said "unexpected argument 'two'"

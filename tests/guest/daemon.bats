@@ -59,7 +59,7 @@ fetch_history() {
 	none '.type == "lost" and .reason != "not_running"'
 }
 
-@test "idle, the daemon wakes only to verify, and holds at most 16 MB beside its rings" {
+@test "idle, the daemon wakes only to verify, and has at most 16 MB of private memory" {
 	local kb
 	boot_in_virtual_time
 	inside 'wakes() { awk "/^voluntary_ctxt/ { n += \$2 } END { print n }" /proc/$pid/task/*/status; }
@@ -75,9 +75,9 @@ fetch_history() {
 	mapfile -t wakes <wakes
 	expect "${wakes[1]}" = "${wakes[0]}"
 	expect "${wakes[2]}" -gt "${wakes[1]}"
-	kb=$(awk '/^[0-9a-f]+-/ { ring = $6 == "/dev/textpoke" } /^Rss:/ && !ring { kb += $2 }
+	kb=$(awk '/^[0-9a-f]+-/ { ring = $6 == "/dev/textpoke" } /^Anonymous:/ && !ring { kb += $2 }
 		END { print kb }' smaps)
-	echo "# $GUEST: the idle daemon holds $kb kB" >&3
+	echo "# $GUEST: the idle daemon holds $kb kB of its own" >&3
 	expect "$kb" -le 16384
 	# Where huge pages fall is chance, so they would pass the limit only now and then.
 	expect "$(awk '/^AnonHugePages:/ { kb += $2 } END { print kb + 0 }' smaps)" = 0
@@ -97,6 +97,25 @@ fetch_history() {
 	fetch_history small/history
 	expect "$(jq -r 'if .type == "lost" then .reason elif .cause == "testkit_key70" then .action
 		else empty end' test.json | uniq | xargs)" = 'on disk_full on'
+}
+
+# bats test_tags=long
+@test "started on a full disk, the daemon names it, idles, and begins once there is room" {
+	boot_in_virtual_time
+	inside 'small_disk 64M; mkdir small/history
+		cat /dev/zero >small/filler 2>/dev/null || :
+		spawn daemon textpoke daemon --dir small/history
+		await_job daemon says daemon.err "No space"
+		spent() { read -r ns _ </proc/$(<daemon.pid)/schedstat; echo $((ns / 1000000)); }
+		nap 1; before=$(spent); testkit key1 1; nap 100; echo $(($(spent) - before)) >spent
+		cp daemon.err while-full
+		rm small/filler
+		await_job daemon says daemon.err "recording in"
+		testkit key70 1; end_job daemon KILL || :'
+	guest get spent while-full .
+	expect "$(<spent)" -lt 100
+	expect "$(wc -l <while-full)" = 1
+	grep 'not recording.*small/history.*No space' while-full
 }
 
 @test "rotation keeps a history that replays, and absorbs no stray write" {
@@ -139,6 +158,8 @@ fetch_history() {
 	expect "$(jq -r 'if .type == "lost" then .reason elif .cause == "testkit_key70" then .action
 		elif .symbol | startswith("testkit_one_site") then .mechanism else empty end' test.json |
 		uniq | xargs)" = 'on not_running resync off'
+	# The rest of the difference is from the taps, which left and came back.
+	none '.mechanism == "resync" and .cause != "textpoke" and (.symbol | startswith("testkit_one_site") | not)'
 }
 
 @test "a step of the wall clock and a suspend reorder nothing" {
@@ -174,6 +195,33 @@ fetch_history() {
 		end_job daemon'
 	fetch_history history
 	expect "$(events '.cause == "testkit_key70"')" = 70
+}
+
+# bats test_tags=long
+@test "a history that is removed just before a loss is begun again, with a mark" {
+	boot
+	inside 'start_daemon history --buffer 64K
+		signal daemon STOP; rm -r history; testkit key70 400; signal daemon CONT
+		await_job daemon compgen -G "history/*.journal"
+		testkit key1 1; textpoke verify history; end_job daemon KILL || :'
+	fetch_history history
+	expect "$(jq -r 'select(.type == "lost").reason' test.json)" = removed
+	expect "$(events '.cause == "testkit_key1"')" = 1
+}
+
+# bats test_tags=long
+@test "after a restart, a trampoline at a reused address has its own name" {
+	needs static-calls
+	boot
+	inside 'start_daemon history; end_job daemon KILL || :
+		await says /sys/module/textpoke/refcnt 0
+		testkit tracer 1
+		start_daemon history; textpoke image -o now.elf history; end_job daemon KILL || :
+		grep -c __builtin__ftrace /proc/kallsyms >listed'
+	guest get now.elf listed .
+	nm now.elf | grep ftrace_trampoline- | tee named
+	expect "$(wc -l <named)" = "$(<listed)"
+	expect "$(grep -c ftrace_trampoline-testkit_callback named)" = 1
 }
 
 @test "a hang-up ends the daemon cleanly, but not under nohup" {

@@ -27,6 +27,11 @@ refused() {
 	refused 'ABI|version' 'LD_PRELOAD=$kit/other-abi textpoke record -- touch ran'
 }
 
+@test "with /proc/kcore masked, record says so" {
+	refused 'kcore.*masked' \
+		'unshare -m sh -c "mount --bind /dev/null /proc/kcore; textpoke record -- touch ran"'
+}
+
 @test "on a full disk, record says so and leaves no journal" {
 	refused 'space|full' 'small_disk 64K; textpoke record -o small/test.journal -- touch ran'
 	expect "$(inside 'ls -A small')" = ''

@@ -117,6 +117,15 @@ load lib
 }
 
 # bats test_tags=once
+@test "the key of a pr_debug() is not named after the variable before it" {
+	needs data-symbols
+	record 'for flag in + -; do
+			echo "file kernel/params.c ${flag}p" >/proc/dynamic_debug/control
+		done'
+	expect "$(jq -r 'select(.mechanism == "jump_label").cause' test.json | sort -u)" = pr_debug
+}
+
+# bats test_tags=once
 @test "record does not start its command after a Ctrl-C" {
 	# The signal is there from the start.  To try this command would be an error.
 	run -130 inside 'exec 9>gate; flock 9

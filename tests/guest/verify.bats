@@ -52,6 +52,45 @@ load lib
 	[[ $output = *testkit_spare* ]]
 }
 
+# bats test_tags=once
+@test "a finding is in the log, outlasts a restart and a loss, and ends when it is accepted" {
+	inside 'exits() { local status=0; textpoke "${@:2}" history >out || status=$?; cat out; [ $status = $1 ]; }
+		start_daemon history --buffer 64K
+		snapshot pages; testkit stray "$(testkit_says spare)"
+		exits 1 verify
+		end_job daemon KILL || :
+		await says /sys/module/textpoke/refcnt 0
+		start_daemon history --buffer 64K
+		signal daemon STOP; testkit key70 400; signal daemon CONT
+		exits 1 verify --json; cp out found.json
+		exits 1 status --json; cp out status.json
+		exits 0 status --prometheus; cp out metrics
+		exits 0 verify --accept; cp out accepted
+		exits 0 status
+		textpoke log history >log
+		end_job daemon KILL || :
+		testkit stray "$(testkit_says spare)"'
+	guest get found.json status.json metrics accepted log .
+	expect "$(jq -r 'select(.type == "finding") | "\(.symbol) \(.size)"' found.json)" = 'testkit_spare 1'
+	expect "$(jq -r 'select(.type == "verdict").unexplained' found.json)" = 1
+	expect "$(jq -c '[.up, .recording, .unexplained, .diagnoses[].cause]' status.json)" = \
+		'[true,true,1,"unexplained"]'
+	grep -x 'textpoke_verify_unexplained_changes 1' metrics
+	grep -x 'textpoke_problem{cause="unexplained"} 1' metrics
+	grep '0 unexplained changes, 1 accepted now' accepted
+	# The flips may leave a difference, but our own restart is nobody's change.
+	run -1 grep -E 'kprobe|trampoline|textpoke' accepted
+	expect "$(grep -oE 'lost  [a-z_]+|unexplained  [a-z]+' log | xargs)" = \
+		'unexplained found lost not_running lost overflow unexplained accepted'
+}
+
+# bats test_tags=once
+@test "status exits 2, and shows the lag, while the daemon is frozen" {
+	run -2 inside 'start_daemon history; signal daemon STOP; testkit key1 1
+		textpoke status history'
+	[[ $output =~ lag\ +[0-9]+\ second && $output = *"fallen behind"* && $output != *"to now"* ]]
+}
+
 # bats test_tags=attach
 @test "verify overlooks the leaving of the taps, after the journal ended" {
 	inside 'textpoke record -- true; textpoke verify'

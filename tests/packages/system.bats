@@ -57,17 +57,17 @@ with_knob() {
 }
 
 unload() {
-	guest 'systemctl stop textpoke; modprobe -r textpoke'
+	guest 'systemctl disable --now textpoke; modprobe -r textpoke'
 }
 
 start_daemon() {
-	guest 'systemctl reset-failed textpoke || :; systemctl restart textpoke'
+	guest 'systemctl enable textpoke; systemctl restart textpoke'
 }
 
 @test "after a boot the daemon records, and log and verify need no arguments" {
 	daemon_records
 	run -0 guest textpoke
-	says "^module +loaded, version $version" '^hooks +[1-9].*; attached' '^readers +1 of' \
+	says "^module +loaded, version $version" '^taps +[1-9].*; attached' '^readers +1 of' \
 		'^seen +[1-9][0-9]* changes' '^lost +0 overflow, 0 missed, 0 disarmed' \
 		'^history +/var/lib/textpoke, recording' '^covers .* to now, with 0 gaps'
 	never_says '^(problem|warning)'
@@ -101,9 +101,9 @@ start_daemon() {
 	stray='echo stray $(sed -n "s/ T machine_kexec$//p" /proc/kallsyms) >/proc/testkit'
 	guest "insmod /run/kit/testkit.ko; echo snapshot now >/proc/testkit; $stray"
 	await 'textpoke status --prometheus | grep -qx "textpoke_verify_unexplained_changes 1"'
-	run -0 guest 'textpoke status'
+	run -1 guest 'textpoke status'
 	says '^verified .*: 1 unexplained change;' '^covers .* with 1 gap '
-	guest "$stray; rmmod testkit; rm /tmp/snapshots"
+	guest "$stray; textpoke verify; textpoke status; rmmod testkit; rm /tmp/snapshots"
 	guest 'rm -r /run/systemd/system/textpoke.service.d; systemctl daemon-reload'
 
 	run -0 guest 'journalctl -o export TEXTPOKE_EVENT=unexplained'
@@ -143,6 +143,19 @@ start_daemon() {
 	says TEXTPOKE_SYMBOL
 	never_says "$ADDRESS"
 	[ -z "$(guest 'find /var/lib/textpoke /dev/textpoke -perm /077')" ]
+}
+
+@test "the service comes back however often it dies, and status tells when it is down" {
+	guest 'for round in 1 2 3 4 5 6 7; do
+			pid=$(systemctl show -P MainPID textpoke)
+			kill -KILL $pid
+			until [ ! -d /proc/$pid ] && systemctl -q is-active textpoke; do sleep 0.5; done
+		done'
+	daemon_records
+	diagnosed not_recording 'systemctl stop textpoke; $status' '^problem .*service is enabled' \
+		'^history .*not running'
+	guest 'systemctl disable textpoke; textpoke status'
+	start_daemon
 }
 
 @test "removing the package keeps the history, and installing it starts the daemon" {
@@ -221,13 +234,13 @@ start_daemon() {
 	diagnosed version '$status' '^problem .*version 0.0.1 .*ABIs differ' 'modprobe -r textpoke'
 }
 
-@test "status: a hook that cannot attach, and a kernel that lacks one" {
+@test "status: a tap that cannot attach, and a kernel that lacks one" {
 	put_kit textpoke-faults.ko
 	unload
 	# The first steps make the rings, and the fourth sets a probe.
 	fail='echo 4 >/sys/module/textpoke/parameters/fail_step'
 	run -2 guest "insmod /run/kit/textpoke-faults.ko; $fail; textpoke record -- true"
-	diagnosed hook "$fail; \$status" 'cannot hook [a-z_]+ in this kernel'
+	diagnosed hook "$fail; \$status" 'cannot tap [a-z_]+ in this kernel'
 	guest 'textpoke status'
 
 	unload
@@ -249,7 +262,7 @@ start_daemon() {
 }
 
 @test "a newer kernel records with no manual step, and the earlier boot still opens" {
-	first=$(guest 'uname -r')
+	first=$(guest 'systemctl enable textpoke >&2; uname -r')
 	"$top/scripts/guest" poweroff
 	no_kernel_warnings
 	"$top/scripts/guest-root" trixie-backports

@@ -2,7 +2,7 @@
 #
 # The tests' instruments.  They share no code with what they check.
 
-GUEST_TOOLS := bpf-load device elf-read kexec-hold oracle other-abi zstd-pipe
+GUEST_TOOLS := bpf-load device elf-read filters kexec-hold oracle other-abi zstd-pipe
 HOST_TOOLS := elf-read unexplained
 
 .PHONY: guest-tools host-tools
@@ -16,6 +16,7 @@ $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $< -Wl,--as-needed $(ALL_LIBS)
 endef
 
 $(O)/host-tools/unexplained: LDLIBS += $(shell $(PKG_CONFIG) --libs json-c)
+$(O)/guest-tools/filters: LDFLAGS += -pthread
 $(O)/guest-tools/other-abi: LDFLAGS += -shared -fPIC
 $(O)/guest-tools/%: tests/tools/%.c $(TOOL_HEADERS)
 	$(link-tool)

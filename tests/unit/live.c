@@ -153,6 +153,26 @@ START_TEST(malformed_records_are_refused_and_unknown_ones_skipped)
 	ck_assert_uint_eq(nr_seen, 0);
 }
 
+START_TEST(a_long_operation_keeps_its_number_among_many_others)
+{
+	struct textpoke_record tracer = {
+		.type = TEXTPOKE_SITES, .op = 1, .pid = 7, .mechanism = TEXTPOKE_FTRACE
+	};
+	struct textpoke_record other = { .type = TEXTPOKE_SITES,
+					 .pid = 8,
+					 .mechanism = TEXTPOKE_JUMP_LABEL };
+	struct textpoke_site site = { .addr = POOL, .len = 1 };
+	u64 op;
+
+	start();
+	assert_ok(feed(tracer, &site, sizeof(site), ""));
+	op = seen[0].op;
+	for (other.op = 2; other.op < 5000; other.op++)
+		assert_ok(feed(other, &site, sizeof(site), ""));
+	assert_ok(feed(tracer, &site, sizeof(site), ""));
+	ck_assert_uint_eq(seen[0].op, op);
+}
+
 /* Modules of one to three pages, with one of a few names and contents, and holes between. */
 static void invent(struct state *kernel, u64 seed)
 {
@@ -202,7 +222,7 @@ START_TEST(a_resync_takes_any_state_to_any_other)
 	invent(&journal, (u64)_i);
 	invent(&replayed, (u64)_i);
 	invent(&kernel, (u64)_i + 1000);
-	assert_ok(resync(&journal, &kernel, &(range_vector){ 0 }, apply_resync, &replayed));
+	assert_ok(resync(&journal, &kernel, NULL, apply_resync, &replayed));
 
 	for (u64 addr = POOL; addr < POOL + (u64)PAGES * MEMORY_PAGE; addr += MEMORY_PAGE) {
 		const u8 *a = memory_page(kernel.memory, addr),
@@ -221,5 +241,6 @@ UNIT_SUITE(live)
 	tcase_add_test(tests, a_page_of_slots_does_not_outlast_its_reuse);
 	tcase_add_test(tests, the_optimiser_works_for_the_task_that_armed_the_probe);
 	tcase_add_test(tests, malformed_records_are_refused_and_unknown_ones_skipped);
+	tcase_add_test(tests, a_long_operation_keeps_its_number_among_many_others);
 	tcase_add_loop_test(tests, a_resync_takes_any_state_to_any_other, 0, 8);
 }

@@ -205,8 +205,7 @@ void machine_resync(struct machine *machine)
 	machine_flush(machine);
 	assert_ok(replay_open(&replay, MACHINE_DIR, NULL, STATE_MEMORY));
 	assert_ok(replay_advance(replay, REPLAY_END));
-	assert_ok(resync(replay_state(replay), &machine->kernel, &(range_vector){ 0 }, record,
-			 machine));
+	assert_ok(resync(replay_state(replay), &machine->kernel, NULL, record, machine));
 	replay_close(replay);
 	machine->op = machine->kernel.op;
 	send(machine, (struct event){ .type = EVENT_RESYNCED });
