@@ -51,27 +51,41 @@ Each has a page of its own, such as *textpoke-log*(1), and takes *--help*.
 	Write the kernel's code at a time as an ELF file.
 
 *verify*
-	Compare a journal with the live kernel.
+	Compare a journal with the live kernel, and keep or accept what is found.
 
 *merge*
-	Add a journal's changes to a perf recording.
+	Add a journal's changes to a perf recording, or give it the code of one
+	instant.
 
 *perf*
-	Run *perf record*, and merge the changes into its output.
+	Run *perf*(1). What *perf record* leaves gets the changes merged in.
 
 # JOURNALS AND TIMES
 
 A journal is a file or the daemon's directory. A command that is given none
 takes _./textpoke.journal_ if that exists, or else _/var/lib/textpoke_, and says
-which. *--boot* picks one of the directory's boots, as in *journalctl*(1).
+which. A running daemon comes first for a question about the present: *verify*,
+*blame* with no time, a relative time, or *--since* a date with no *--until*.
 
 A time is seconds on perf's clock (1234.5), a date and time as *journalctl*(1)
-takes them, or relative to the present (-10m).
+takes them, or relative to the present (-10m). A date or a relative time finds
+its boot in the daemon's directory, and a range lists each boot that it touches.
+Seconds mean the latest boot, or the one that *--boot* picks, as in
+*journalctl*(1).
+
+A question about the present waits for the recorder to catch up with the kernel.
+If the recorder is not running, or makes no headway for ten seconds, the command
+says up to when the history is true and exits with 2. A finished file is read up
+to its own end.
+
+An output that exists is kept with _.old_ added to its name. If the name is a
+symbolic link, the file that it leads to is written, and the link stays.
 
 # EXIT STATUS
 
-0 on success, 1 for a finding by *verify* or *diff*, and 2 for an error.
-*record* and *perf* pass on the status of their command.
+0 on success, 1 for a finding by *verify*, *status* or *diff*, and 2 for an
+error, which includes a time that the history has not reached. *record* and
+*perf* pass on the status of their command.
 
 # ENVIRONMENT
 
@@ -88,9 +102,13 @@ _/var/lib/textpoke_
 	The history that _textpoke.service_ keeps. Journals hold kernel addresses,
 	so only their owner may read them.
 
+_~/.debug/textpoke_
+	Code that *merge* and *perf* have put in perf's build-id cache, so that
+	perf can annotate it. The recordings that use it need it.
+
 _/etc/modprobe.d/_
-	With "options textpoke attach=kprobe" in a file there, the module hooks
-	the kernel by kprobes throughout, and not by ftrace.
+	With "options textpoke attach=kprobe" in a file there, the module attaches
+	by kprobes throughout, and not by ftrace.
 
 # EXAMPLES
 
