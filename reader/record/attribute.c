@@ -222,6 +222,14 @@ static bool finishes_freeing(const struct step *step, const struct event *event)
 	return step->addr - event->region.addr < event->region.size;
 }
 
+/* A new program's tail calls are pointed at their targets before it has its name. */
+static bool finishes_loading(const struct step *step, const struct event *event)
+{
+	return step->mechanism == TEXTPOKE_BPF && step->action == TEXTPOKE_LOADED &&
+	       event->mechanism == TEXTPOKE_BPF && event->type == EVENT_POKES &&
+	       address_of(event) - step->addr < step->size;
+}
+
 /* On a function's entry a kprobe is an ftrace callback, but its user asked for a kprobe. */
 static bool unmask_kprobe(struct attribution *attribution, const struct state *state,
 			  struct event *event)
@@ -311,7 +319,8 @@ void attribute(struct attribution *attribution, const struct state *state,
 		event->op = ++attribution->last_op;
 	} else if (record->op) {
 		event->op = number_op(attribution, event->mechanism, record->op);
-	} else if (recent && !event->cause && finishes_freeing(step, event)) {
+	} else if (recent && !event->cause &&
+		   (finishes_freeing(step, event) || finishes_loading(step, event))) {
 		event->op = step->op;
 		event->mechanism = step->mechanism;
 		event->action = step->action;

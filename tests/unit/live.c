@@ -101,6 +101,36 @@ START_TEST(freeing_ends_inner_regions_first_and_spares_the_pool)
 	ck_assert_int_eq(regions_find(state.regions, POOL)->kind, REGION_POOL);
 }
 
+START_TEST(a_tail_call_that_is_filled_in_at_once_is_part_of_loading)
+{
+	struct textpoke_record header = { .type = TEXTPOKE_REGION_ADD,
+					  .op = 1,
+					  .pid = 7,
+					  .name_size = strlen("caller"),
+					  .mechanism = TEXTPOKE_BPF,
+					  .action = TEXTPOKE_LOADED };
+	struct textpoke_record patch = { .type = TEXTPOKE_SITES,
+					 .pid = 7,
+					 .mechanism = TEXTPOKE_BPF,
+					 .action = TEXTPOKE_UPDATED };
+	struct textpoke_region image = { POOL, 128, TEXTPOKE_KIND_BPF_JIT, 0 };
+	struct textpoke_site site = { .addr = POOL + 90, .len = 5 };
+	u64 loading;
+
+	start();
+	assert_ok(feed(header, &image, sizeof(image), "caller"));
+	loading = seen[0].op;
+	for (int i = 0; i < 2; i++) {
+		assert_ok(feed(patch, &site, sizeof(site), ""));
+		ck_assert_str_eq(seen[0].cause, "caller");
+		ck_assert_uint_eq(seen[0].op, loading);
+	}
+
+	site.addr = POOL + 128;
+	assert_ok(feed(patch, &site, sizeof(site), ""));
+	ck_assert_str_eq(seen[0].cause, "");
+}
+
 START_TEST(pages_that_return_to_their_pool_end_the_module_in_them)
 {
 	start();
@@ -237,6 +267,7 @@ START_TEST(a_resync_takes_any_state_to_any_other)
 UNIT_SUITE(live)
 {
 	tcase_add_test(tests, freeing_ends_inner_regions_first_and_spares_the_pool);
+	tcase_add_test(tests, a_tail_call_that_is_filled_in_at_once_is_part_of_loading);
 	tcase_add_test(tests, pages_that_return_to_their_pool_end_the_module_in_them);
 	tcase_add_test(tests, a_page_of_slots_does_not_outlast_its_reuse);
 	tcase_add_test(tests, the_optimiser_works_for_the_task_that_armed_the_probe);
