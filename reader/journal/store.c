@@ -267,17 +267,17 @@ static int continue_history(struct store *store, bool intact)
 	return status;
 }
 
-static int begin(struct store *store, const struct state *first, bool afresh)
+int store_begin(struct store *store, const struct state *first)
 {
-	int status = 0;
+	int status;
 
 	store->deferred = 0;
 	/* The directory may have been removed along with the history. */
 	if (store->writer)
 		status = writer_flush(store->writer, true) ?: claim_directory(store);
-	else if (!afresh)
+	else
 		status = resume_segment(store);
-	if (!status && !afresh)
+	if (!status)
 		status = continue_history(store, false);
 	if (!status)
 		status = start_segment(store, first);
@@ -290,16 +290,6 @@ static int begin(struct store *store, const struct state *first, bool afresh)
 	/* They only serve a forecast, which says so if they are missing. */
 	limits_write(store->dir, &store->limits);
 	return status;
-}
-
-int store_begin(struct store *store, const struct state *first)
-{
-	return begin(store, first, false);
-}
-
-int store_begin_afresh(struct store *store, const struct state *first)
-{
-	return begin(store, first, true);
 }
 
 static int fail_stale(const struct store *store)

@@ -22,9 +22,6 @@ int store_close(struct store *store);
  */
 int store_begin(struct store *store, const struct state *first);
 
-/* The same from @first in any case.  To a reader, what lies before it is a gap. */
-int store_begin_afresh(struct store *store, const struct state *first);
-
 /* writer_put(), which also keeps classic filters to their budget.  It may start a new segment. */
 int store_put(struct store *store, const struct event *event);
 

@@ -75,12 +75,23 @@ static int replay_to_end(struct diff *diff, struct replay *replay)
 	return replay_advance(diff->later, diff->until);
 }
 
+static int find_own(struct diff *diff, struct replay *replay)
+{
+	const struct timeline *timeline;
+
+	return replay_timeline(replay, &timeline) ?:
+		       own_changes_find(&diff->own, diff->path, diff->boot, timeline, diff->since,
+					diff->until);
+}
+
 int diff_replay(struct diff *diff, struct replay *replay)
 {
 	int err;
 
 	diff->after = replay_state(replay);
 	err = replay_advance(replay, diff->since) ?: state_copy(&diff->before, diff->after);
+	if (!err && filter_hides_own(diff->filter))
+		err = find_own(diff, replay);
 	if (err)
 		return err;
 	return replay_to_end(diff, replay);
@@ -91,6 +102,7 @@ void diff_free(struct diff *diff)
 	memory_close(diff->written);
 	memory_close(diff->mapped);
 	memory_close(diff->vacated);
+	own_changes_free(&diff->own);
 	replay_close(diff->later);
 	state_free(&diff->before);
 }
@@ -115,7 +127,7 @@ static int report_regions(const struct diff *diff, const struct state *from, con
 		int err;
 
 		if (has_region(to, region) || !filter_region(diff->filter, region) ||
-		    !is_marked(diff->mapped, region->addr) ||
+		    !is_marked(diff->mapped, region->addr) || is_own_region(&diff->own, region) ||
 		    (diff_is_thinned(diff) && is_classic_region(region)))
 			continue;
 		err = sink(region, from == diff->after, context);
@@ -186,7 +198,8 @@ static int sift_difference(const struct difference *difference, void *context)
 		first++;
 	if (addr + first < search->done || !is_lasting(diff, addr + first) ||
 	    !is_marked(diff->written, addr + first) ||
-	    !filter_site(diff->filter, diff->after, addr))
+	    !filter_site(diff->filter, diff->after, addr) ||
+	    is_own_difference(&diff->own, difference))
 		return 0;
 	leftover = is_leftover(diff, addr + first);
 	if (leftover)

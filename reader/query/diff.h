@@ -6,6 +6,7 @@
 #include "journal/replay.h"
 #include "query/compare.h"
 #include "query/filter.h"
+#include "query/own.h"
 
 struct diff {
 	/* The question, which the caller fills in. */
@@ -22,6 +23,7 @@ struct diff {
 	/* Nonzero where a chosen author wrote, or changed a region; NULL if all are chosen. */
 	struct memory *written, *mapped;
 	struct memory *vacated; /* nonzero where a region was removed; NULL until needed */
+	struct own_changes own;
 };
 
 /*

@@ -48,6 +48,12 @@ static inline bool filter_site(const struct filter *filter, const struct state *
 	       filter_place(filter, state, addr);
 }
 
+/* What textpoke's own detaching and attaching did is noise, unless resyncs were asked for. */
+static inline bool filter_hides_own(const struct filter *filter)
+{
+	return !(filter->mechanisms >> TEXTPOKE_RESYNC & 1);
+}
+
 /* Whether any of @event's changes passes.  For pokes, *@first is the first that does. */
 bool filter_change(const struct filter *filter, const struct state *state,
 		   const struct event *event, size_t *first);

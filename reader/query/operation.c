@@ -211,7 +211,8 @@ int operations_put(struct operations *operations, const struct state *state,
 	bool passes = filter_change(operations->filter, state, event, &first);
 	int err;
 
-	if (!passes && event->type != EVENT_LOST)
+	if (event->type != EVENT_LOST &&
+	    (!passes || (is_own_change(event) && filter_hides_own(operations->filter))))
 		return 0;
 	while (head_is_due(operations, event)) {
 		err = send_head(operations);

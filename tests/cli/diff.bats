@@ -98,3 +98,13 @@ changed() {
 		diff expected out
 	done
 }
+
+@test "diff: what only textpoke's own taps changed is no change" {
+	scene own restarts
+	gives 0 diff --until 104 own
+	gives 0 diff --since 102 --until 104 own
+	gives 1 diff own
+	printed <<<'    schedule  nop  ->  call vfs_read'
+	gives 1 diff --mechanism resync --until 104 own
+	said '2 sites changed, 2 regions added'
+}

@@ -240,3 +240,15 @@ load lib
 	gives 0 log --stat odd
 	grep -E '^ +2 +2 .*\|  ___once_key.1 at xfs_iget \(jump_label\)$' out
 }
+
+@test "log: textpoke's own taps are nobody's change, unless resyncs are asked for" {
+	scene own restarts
+	gives 0 log own
+	[ "$(awk '{ print $3 }' out | xargs)" = 'lost lost ftrace' ]
+	gives 0 log --stat own
+	grep '^1 operation and 1 site' out
+	gives 0 log --mechanism resync own
+	[ "$(grep -c 'resync  textpoke  2 sites' out)" = 2 ]
+	gives 0 log --json own
+	[ "$(grep -c '"cause":"textpoke"' out)" = 6 ]
+}

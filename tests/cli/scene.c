@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: scene PATH [open | step | odd | COMMAND...]
+ * usage: scene PATH [open | step | odd | restarts | COMMAND...]
  *
  * Writes a short x86-64 history in which each awkward case occurs once, a
  * second apart, from 100 s after a boot at 2026-01-01 00:00 UTC.  With "open",
  * it ends in a gap, and with "step", with the clock set back by 15 s.  A command
  * runs while the journal is still being written.
- * "odd" is another history, of what is easily shown wrongly.
+ * "odd" is another history, of what is easily shown wrongly, and "restarts" one
+ * in which textpoke's own taps move.
  *
  * $BOOT_ID names the boot, and $BOOT_DELAY puts it that many seconds later.
  */
@@ -258,6 +259,25 @@ static void tell_odd_story(void)
 	patch(TEXT + 5, "\xe9\xf6\x0f\x01\x3f", "\x41\x57\x48\x83\xec");
 }
 
+static void restart(u64 second, const char *old, const char *new)
+{
+	lose(second - 1, second);
+	event.cause = OWN_CAUSE;
+	event.op = second;
+	send_region(EVENT_REGION_ADD, MODULE + second * 4096, 4096, REGION_TRAMPOLINE, "tap");
+	send_poke(TEXT + 0x40, 5, old, new);
+	send_poke(TEXT + 0x80, 5, old, new);
+	send(EVENT_RESYNCED);
+}
+
+static void tell_of_restarts(void)
+{
+	restart(102, NOP5, "\xe8\x01\x00\x00\x00");
+	restart(104, "\xe8\x01\x00\x00\x00", "\xe8\x02\x00\x00\x00");
+	act(105, 105, TEXTPOKE_FTRACE, "tracer", TEXTPOKE_ON, perf);
+	patch(TEXT + 0x40, "\xe8\x02\x00\x00\x00", "\xe8\xbb\xff\xff\xff");
+}
+
 static void tell_story(void)
 {
 	interleave();
@@ -292,6 +312,8 @@ int main(int argc, char **argv)
 	send_baseline();
 	if (argc > 2 && !strcmp(argv[2], "odd"))
 		tell_odd_story();
+	else if (argc > 2 && !strcmp(argv[2], "restarts"))
+		tell_of_restarts();
 	else
 		tell_story();
 	if (argc > 2 && !strcmp(argv[2], "open"))
