@@ -2,12 +2,13 @@
 # shellcheck disable=SC2154
 load lib
 
-# Runs each of the guide's commands, a second apart as a person would, into files 01, 02...
+# Runs each of the guide's commands, into files 01, 02...  A date in whole seconds needs room.
 guide_script() {
 	local command number=0
 
 	sed -n 's/^\$ //p' "$top/docs/guide.md" | while read -r command; do
-		printf '{ %s; } >%02d 2>&1 || [ $? = 1 ]; nap 1\n' "$command" $((++number))
+		[[ $command != when=* ]] || echo 'nap 1'
+		printf '{ %s; } >%02d 2>&1 || [ $? = 1 ]\n' "$command" $((++number))
 	done
 }
 
@@ -22,14 +23,11 @@ shown() {
 
 # bats test_tags=once
 @test "the guide's commands give what it says" {
-	# The history must reach back to yesterday.
-	inside "date -s '-2 days' >/dev/null
-		knob /proc/sys/kernel/sched_schedstats 0
+	inside "knob /proc/sys/kernel/sched_schedstats 0
 		mkdir -p /var/lib/textpoke /tmp/history guide
 		mount --bind /tmp/history /var/lib/textpoke
 		trap 'umount -l /var/lib/textpoke; echo >\$tracing/set_ftrace_filter' EXIT
 		start_daemon /var/lib/textpoke
-		date -s '+2 days' >/dev/null
 		cd guide
 		$(guide_script)
 		mv then.elf ..

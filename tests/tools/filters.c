@@ -2,8 +2,9 @@
 /*
  * usage: filters hold COUNT        loads that many seccomp filters, says "holding", and waits
  *        filters churn THREADS     each thread replaces its socket's filter, over and over
+ *        filters flood COUNT       replaces it that often, with 8,000 random bytes each time
  *
- * Both run as nobody, until a signal ends them.
+ * All run as nobody, and the first two until a signal ends them.
  */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -17,6 +18,7 @@
 #define NOBODY	   65534
 #define PER_THREAD 250 /* each call that a thread makes runs all its filters */
 #define STACK_SIZE (64 << 10)
+#define CONSTANTS  2000
 
 static struct sock_filter allow[] = { BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW) };
 static struct sock_fprog program = { COUNT(allow), allow };
@@ -41,6 +43,21 @@ static void *churn(void *unused)
 	return unused;
 }
 
+static int flood(long count)
+{
+	static struct sock_filter code[CONSTANTS + 1];
+	struct sock_fprog large = { COUNT(code), code };
+	int fd = must(socket(AF_UNIX, SOCK_DGRAM, 0));
+
+	code[CONSTANTS] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_A, 0);
+	while (count--) {
+		for (int i = 0; i < CONSTANTS; i++)
+			code[i] = (struct sock_filter)BPF_STMT(BPF_ALU | BPF_XOR, mrand48());
+		must(setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &large, sizeof(large)));
+	}
+	return 0;
+}
+
 static void start_thread(void *(*work)(void *), long argument)
 {
 	pthread_attr_t attributes;
@@ -59,8 +76,10 @@ int main(int argc, char **argv)
 	char byte;
 
 	if (count <= 0)
-		errx(2, "usage: filters hold COUNT | churn THREADS");
+		errx(2, "usage: filters hold COUNT | churn THREADS | flood COUNT");
 	must(setuid(NOBODY));
+	if (!strcmp(argv[1], "flood"))
+		return flood(count);
 	must(pipe(done));
 	for (; !strcmp(argv[1], "churn") && count; count--)
 		start_thread(churn, 0);
