@@ -51,7 +51,25 @@ static bool on_ftrace_filter(struct pt_regs *regs)
 	return enter_ftrace((void *)argument(regs, 0), remove ? TEXTPOKE_OFF : TEXTPOKE_ON);
 }
 
+/* The kernel's list of registered callbacks, if kallsyms has data. */
+static unsigned long ops_list;
+
+/* The callback whose filter is changing, if any.  The caller holds ftrace_lock. */
+static const struct ftrace_ops *ops_being_modified(void)
+{
+	const struct ftrace_ops *ops = ops_list ? *(struct ftrace_ops **)ops_list : NULL;
+
+	while (ops && !(ops->flags & FTRACE_OPS_FL_MODIFYING))
+		ops = rcu_dereference_raw(ops->next);
+	return ops;
+}
+
 static bool on_ftrace_update(struct pt_regs *regs)
+{
+	return enter_ftrace(ops_being_modified(), TEXTPOKE_UPDATED);
+}
+
+static bool on_ftrace_module(struct pt_regs *regs)
 {
 	return enter_ftrace(NULL, TEXTPOKE_UPDATED);
 }
@@ -66,6 +84,7 @@ const struct tap ftrace_taps[] = {
 	TAP_CALL("ftrace_shutdown_subops", on_ftrace_shutdown, leave_ftrace, .flags = TAP_OPTIONAL),
 	TAP_CALL("ftrace_set_filter_ip", on_ftrace_filter, leave_ftrace),
 	TAP_CALL("ftrace_modify_all_code", on_ftrace_update, leave_ftrace),
-	TAP_CALL("ftrace_module_enable", on_ftrace_update, leave_ftrace),
+	TAP_CALL("ftrace_module_enable", on_ftrace_module, leave_ftrace),
+	TAP_SYMBOL("ftrace_ops_list", &ops_list, .flags = TAP_OPTIONAL),
 	{}
 };

@@ -163,6 +163,17 @@ race() {
 	expect "$(jq -r 'select(.comm | IN("keys", "rival")).comm' test.json | uniq | wc -l)" -gt 4
 }
 
+@test "a running tracer is the cause when its filter changes" {
+	needs data-symbols
+	record 'narrow_tracers
+		tracer function
+		narrow() { echo vfs_read >$tracing/set_ftrace_filter; }
+		as_task filter narrow
+		tracer nop'
+	guest get tasks .
+	only_by filter '.mechanism == "ftrace" and .action == "updated" and .cause == "function_trace_call"'
+}
+
 @test "a key and ftrace, patching at once, keep their own causes" {
 	race 'testkit tracer 10'
 	only_by rival '.mechanism == "ftrace" and .cause == "testkit_callback"'
