@@ -40,6 +40,9 @@ instructions() {
 		perf annotate --stdio --no-source --vmlinux kernel.elf vfs_read >annotated || :
 		perf --version >version'
 	guest get annotated version .
-	first=$(grep -m1 -owE 'nopl?|callq?|bl' annotated || :)
-	[[ $first =~ ^(call|bl) || (! $first && $(<version) =~ version\ (5|6\.1)\.) ]]
+	if grep -q '<vfs_read>:' annotated; then
+		grep -qE '(call|bl) .*<ftrace_' annotated
+	else
+		grep -qE 'version (5|6\.1)\.' version
+	fi
 }
