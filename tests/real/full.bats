@@ -315,14 +315,16 @@ lacking() {
 }
 
 @test "the kernel's BPF selftests" {
-	workload 'cd /opt/real/selftests
-		./test_progs -b bench >/tmp/results 2>&1 || :
+	workload only="${SELFTESTS-}" 'cd /opt/real/selftests
+		./test_progs -b bench ${only:+-t $only} >/tmp/results 2>&1 || :
 		cd /tmp
-		grep -E "^#[0-9]+ |^Summary" results
+		grep -E "^#[0-9]+ |^Summary" results | sort -u
+		grep -E ":FAIL:" results | sort -u | head -n 40
 		sed "s/^/unbuilt /" /opt/real/selftests/unbuilt'
-	guest get results .
-	echo "# $(grep ^Summary said) $(grep -E 'FAIL$|SKIP$|^unbuilt' said | xargs)" >&3
-	said ^Summary
+	echo "# $(grep ^Summary said) $(grep -E ':(FAIL|SKIP)$|^unbuilt' said | xargs)" >&3
+	# Some need more than Debian's configuration or this guest has.
+	expect "$(grep -c ':OK' said)" -gt $((3 * $(grep -c ':FAIL$' said)))
+	some '.type == "region_add" and .kind == "bpf_prog"'
 }
 
 @test "at the end: verify agrees, and the service has never restarted" {
