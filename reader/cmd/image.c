@@ -26,6 +26,7 @@ static bool is_cached(const struct identity *identity)
 		return false;
 	note("perf's cache has another file for this kernel, which 'perf annotate' would prefer; "
 	     "so the kernel's code is in the section .text.kernel");
+	note("perf 6.1 cannot annotate that; with it, use 'textpoke merge --at' instead");
 	return true;
 }
 

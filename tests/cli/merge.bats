@@ -231,7 +231,7 @@ last_bytes() {
 
 @test "merge: a file that goes into a pipe keeps its events' names and its build ids" {
 	forge --event cycles:P named 101 104
-	[ "$(textpoke merge journal -i named -o - | perf script -i - -F event | sort -u | xargs)" = cycles:P: ]
+	[ "$(textpoke merge journal -i named -o - | perf script -i - | grep -c ' cycles:P: ')" = 3000 ]
 	textpoke merge journal -i named -o - | perf script -v -i - 2>&1 >/dev/null |
 		grep -q "build id event received for .kernel.kallsyms.: $(perf buildid-list -i named | cut -c -40)"
 }

@@ -55,13 +55,13 @@ annotated() {
 @test "perf annotates a slot and modules that came midway, and tells them apart" {
 	forge_scene
 	gives 0 merge history -i in -o merged
-	said "perf's cache, $HOME/.debug, has the code"
 	[ "$(annotated merged optinsn-vfs_read+0x5)" = 'push ret' ]
 	[ "$(annotated merged snd_open)" = 'jmp ret' ]
 	[ "$(annotated merged xfs_iget)" = 'nopl ret' ]
 	[[ $(annotated merged vfs_read) = 'nopl push sub '* ]]
 	perf report --stdio -i merged --dsos '[xfs]' | grep -v '^#' | grep . >out
 	echo ' 20.00% workload [k] xfs_iget' | printed
+	said "perf's cache, $HOME/.debug, has the code"
 }
 
 @test "merge: perf's cache is where its configuration says, and may be left alone" {
@@ -88,8 +88,8 @@ cache_vendor() {
 
 @test "perf never shows the vendor's bytes for an image or an instant" {
 	export HOME=$PWD
-	synth --workload flip --sites 20 flips
-	textpoke log --json flips | jq -r '"\(.time) \(.addr) \(.symbol)"' | head -n 1 >first
+	synth --workload keys --sites 20 flips
+	textpoke log --json flips | jq -r 'select(.mechanism == "jump_label") | "\(.time) \(.addr) \(.symbol)"' | head -n 1 >first
 	read -r time addr symbol <first
 	symbol=${symbol%+*}
 	forge --samples 2 --hit "$addr:100.5" in 100.3 100.9
@@ -100,10 +100,10 @@ cache_vendor() {
 	[ "$unpatched" != "$patched" ]
 
 	cache_vendor vendor
-	gives 0 merge flips -i in --at "$time" -o instant
-	[ "$(annotated instant "$symbol")" = "$patched" ]
 	gives 0 image flips --at "$time" -o kernel.elf
 	perf script -i in -F ip,sym --vmlinux kernel.elf | sed -n 2p | grep -v unknown
 	# An older perf annotates nothing outside ".text".
-	[[ $(annotated in "$symbol" --vmlinux kernel.elf) =~ ^($patched)?$ ]]
+	[[ $(annotated in "$symbol" --vmlinux "$PWD/kernel.elf") =~ ^($patched)?$ ]]
+	gives 0 merge flips -i in --at "$time" -o instant
+	[ "$(annotated instant "$symbol")" = "$patched" ]
 }

@@ -37,7 +37,7 @@ instructions() {
 		textpoke image before.journal -o vendor
 		perf buildid-cache --add vendor
 		textpoke image after.journal -o kernel.elf
-		perf annotate --stdio --no-source --vmlinux kernel.elf vfs_read >annotated || :
+		perf annotate --stdio --no-source --vmlinux /tmp/kernel.elf vfs_read >annotated || :
 		perf --version >version'
 	guest get annotated version .
 	if grep -q '<vfs_read>:' annotated; then

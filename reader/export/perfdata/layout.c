@@ -12,9 +12,6 @@
 #define FROM_TIME (PERF_SAMPLE_TIME | FROM_ID)
 #define TRAILER	  (PERF_SAMPLE_TID | FROM_TIME)
 
-/* From here on, times are made up: --off-cpu stamps its totals so that they sort last. */
-#define TIME_FAKE (UINT64_MAX << 32)
-
 static size_t size_of(u64 sample_type, u64 fields)
 {
 	size_t size = 0;
@@ -40,6 +37,10 @@ int layout_add(struct layout *layout, const void *bytes, size_t size, const u8 *
 		return err;
 	layout->mixed |=
 		!!((attr.sample_type ^ layout->first.sample_type) & (PERF_SAMPLE_IP | TRAILER));
+	layout->sample_time = 0;
+	if (!layout->mixed && layout_is_timed(layout))
+		layout->sample_time =
+			sizeof(struct record) + size_of(attr.sample_type, BEFORE_TIME);
 	layout->overwrite |= attr.write_backward;
 	layout->has_kernel_pmu |= attr.type >= PERF_TYPE_MAX && !attr.exclude_kernel;
 	layout->has_addresses |= !!(attr.sample_type & PERF_SAMPLE_ADDR);
@@ -111,18 +112,15 @@ static u64 sample_type_of(struct layout *layout, const struct record *record)
 	return found ? found->sample_type : 0;
 }
 
-u64 layout_time(struct layout *layout, const struct record *record)
+u64 layout_find_time(struct layout *layout, const struct record *record)
 {
 	u64 type = layout->mixed ? sample_type_of(layout, record) : layout->first.sample_type;
-	u64 time;
 
 	if (!(type & PERF_SAMPLE_TIME) || !layout->first.sample_id_all)
 		return 0;
 	if (record->type == PERF_RECORD_SAMPLE)
-		time = word_at(record, size_of(type, BEFORE_TIME));
-	else
-		time = word_at(record, body_end(layout, record) - size_of(type, FROM_TIME));
-	return time >= TIME_FAKE ? 0 : time;
+		return word_at(record, size_of(type, BEFORE_TIME));
+	return word_at(record, body_end(layout, record) - size_of(type, FROM_TIME));
 }
 
 size_t layout_trailer(const struct layout *layout, u64 time, u32 pid, u32 tid, u32 cpu,

@@ -7,6 +7,9 @@
 
 #define TRAILER_MAX 48
 
+/* From here on, times are made up: --off-cpu stamps its totals so that they sort last. */
+#define TIME_FAKE (UINT64_MAX << 32)
+
 struct event_id {
 	u64 id;
 	u64 sample_type;
@@ -25,6 +28,7 @@ struct layout {
 	bool has_kernel_pmu;	      /* an event of a PMU such as intel_pt includes the kernel */
 	bool has_addresses;	      /* some samples name data */
 	bool sorted;
+	u8 sample_time; /* where a sample has its time, if all have it in one place; or 0 */
 	VECTOR(struct event_id) ids;
 };
 
@@ -34,8 +38,19 @@ int layout_add(struct layout *layout, const void *attr, size_t size, const u8 *i
 /* Whether records that end in the first event's trailer have a time. */
 bool layout_is_timed(const struct layout *layout);
 
+/* For layout_time(), where it is not a matter of one offset. */
+u64 layout_find_time(struct layout *layout, const struct record *record);
+
 /* The time of a record from the kernel, or 0 if it has none. */
-u64 layout_time(struct layout *layout, const struct record *record);
+static inline u64 layout_time(struct layout *layout, const struct record *record)
+{
+	bool is_plain = record->type == PERF_RECORD_SAMPLE && layout->sample_time &&
+			record->size >= layout->sample_time + sizeof(u64);
+	u64 time = is_plain ? load64((const u8 *)record + layout->sample_time) :
+			      layout_find_time(layout, record);
+
+	return time < TIME_FAKE ? time : 0;
+}
 
 /* The address of a sample that was taken in the kernel, or else 0. */
 static inline u64 layout_kernel_ip(const struct layout *layout, const struct record *sample)
