@@ -77,6 +77,14 @@ void put_reason(struct text *text, enum textpoke_mechanism mechanism, const char
 	}
 }
 
+void put_task_column(struct text *text, const struct task *task)
+{
+	if (!task->pid && !*task->comm)
+		return;
+	put(text, "  ");
+	put_task(text, task);
+}
+
 /* The module itself stays. */
 static bool ends_init(const struct operation *operation)
 {
@@ -93,8 +101,7 @@ void put_operation_line(struct text *text, const struct operation *operation)
 		put(text, " init ended");
 	put(text, "  ");
 	put_extent(text, operation);
-	put(text, "  ");
-	put_task(text, &operation->task);
+	put_task_column(text, &operation->task);
 	put(text, "\n");
 }
 

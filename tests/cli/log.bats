@@ -211,6 +211,7 @@ load lib
 @test "log -v: a resync shows whole instructions, also behind a probe, and alike ones their bytes" {
 	scene odd odd
 	gives 0 log -v --mechanism resync odd
+	grep -x '.*  resync  4 sites from vfs_read+0xd' out
 	sed -i '/^2026/d' out
 	printed <<-'END'
 		    vfs_read+0xb  mov rbp, rsp  ->  mov rdi, rsp

@@ -49,16 +49,20 @@ same() {
 	diff old.out new.out >differences || { echo "textpoke $*:" && head differences && return 1; }
 }
 
+# The differences that are meant, both in text alone: a resync has no task, and a module
+# that stays is not said to be freed.
+no_task='/  resync/ s/  \[0\]//'
+init_ends="/'s init text/ s/ freed  / init ended  /"
+
 same_answers() {
 	local history=$1 at=$2
 
 	same log --json "$history"
-	same blame testkit_one_site "$history"
+	allowed=$no_task same blame testkit_one_site "$history"
 	same blame --json vfs_read --at "$at" "$history"
 	same diff --json "$history"
 	same diff --until "$at" "$history"
-	# The one difference that is meant: a module that stays is no longer said to be freed.
-	allowed="/'s init text/ s/ freed  / init ended  /" same log "$history"
+	allowed="$no_task; $init_ends" same log "$history"
 
 	old image --at "$at" -o old.elf "$history"
 	new image --at "$at" -o new.elf "$history"
