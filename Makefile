@@ -13,8 +13,9 @@ LIBRARIES += libsystemd
 FEATURES := -DHAVE_SYSTEMD
 endif
 
+# The reader is C23, for GCC 16.  The module is built as its kernel was, whatever CC is.
 # WERROR=1 is for developers: a newer compiler must not break a user's build.
-ALL_CFLAGS = -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -D_GNU_SOURCE $(FEATURES) \
+ALL_CFLAGS = -std=gnu23 -Wall -Wextra $(if $(WERROR),-Werror) -D_GNU_SOURCE $(FEATURES) \
 	-DTEXTPOKE_VERSION='"$(VERSION)"' -Iinclude -Ireader \
 	$(patsubst -I%,-isystem %,$(LIBRARY_CFLAGS)) $(CPPFLAGS) $(CFLAGS)
 LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)

@@ -29,6 +29,18 @@ parse_guest() {
 	home=$cache/$1
 }
 
+# lend_compiler GUEST: sets reader_cc, which builds the reader in that root if it has the mounts
+# in lent.  The compilers of bullseye and bookworm do not know C23, so they borrow ours.
+lend_compiler() {
+	local driver
+	reader_cc=cc lent=()
+	[[ $1 = bullseye* || $1 = bookworm* ]] || return 0
+	driver=$(realpath "$(command -v "$(${CC:-cc} -v 2>&1 | sed -n 's/^COLLECT_GCC=//p')")")
+	[ "${driver%/bin/*}" != /usr ] ||
+		die "$1 needs a GCC 16 in a directory of its own, such as conda-forge's; name one in CC"
+	reader_cc="/opt/gcc/bin/${driver##*/} --sysroot=/" lent=("${driver%/bin/*}:/opt/gcc")
+}
+
 # The mirror that this machine's apt uses for an archive, by its label.
 mirror() {
 	# shellcheck disable=SC2016

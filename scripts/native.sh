@@ -31,10 +31,11 @@ on_image() {
 
 # build_packages [GUEST]: leaves them in $work/deb.
 build_packages() {
+	lend_compiler "${1:-trixie}"
 	[ -d "$work/deb" ] || native "${1:-trixie}" "
-		DEB_BUILD_OPTIONS=\"noautodbgsym parallel=\$JOBS\" make deb
+		CC='$reader_cc' DEB_BUILD_OPTIONS=\"noautodbgsym parallel=\$JOBS\" make deb
 		chown -R $(id -u) build/deb
-		cp -a build/deb /mnt"
+		cp -a build/deb /mnt" "${lent[@]}"
 }
 
 # fill RECIPE COMMAND...

@@ -25,7 +25,7 @@ struct entry {
 	u64 count;
 };
 
-static void announce(const struct entry *entry, const char *message)
+static void announce([[maybe_unused]] const struct entry *entry, const char *message)
 {
 #ifdef HAVE_SYSTEMD
 	int err = sd_journal_send("MESSAGE=%s", message, "MESSAGE_ID=%s", entry->id, "PRIORITY=%d",
@@ -36,8 +36,6 @@ static void announce(const struct entry *entry, const char *message)
 	/* Under systemd our stderr leads to the same place. */
 	if (!err && getenv("JOURNAL_STREAM"))
 		return;
-#else
-	(void)entry;
 #endif
 	note("%s", message);
 }

@@ -181,7 +181,7 @@ static int run(int argc, char **argv)
 		AUTHOR_OPTIONS,
 		OPTIONS_END,
 	};
-	struct inquiry inquiry = { 0 };
+	struct inquiry inquiry = {};
 	int option, err;
 
 	while ((option = next_option(argc, argv, BOOT_LETTERS RANGE_LETTERS, options)) != -1)

@@ -35,7 +35,7 @@ int usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
 
 /* clang-format off */
-#define OPTIONS_END { "help", no_argument, NULL, 'h' }, { 0 }
+#define OPTIONS_END { "help", no_argument, NULL, 'h' }, {}
 /* clang-format on */
 
 /* Takes "64k", "256M", "1.5 GB" or "2GiB"; all are powers of 1024. */

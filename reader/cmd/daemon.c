@@ -74,9 +74,8 @@ static void note_trouble(int err, void *context)
 	announce_state(daemon->options.path, err);
 }
 
-static void note_warning(int err, void *context)
+static void note_warning(int err, void *)
 {
-	(void)context;
 	note("%s", error_text(err));
 }
 

@@ -83,7 +83,7 @@ static bool holds(const char *path, const char *value)
 static bool capable(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {};
 
 	return !syscall(SYS_capget, &header, data) &&
 	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);

@@ -12,7 +12,7 @@
 
 static void gather_module(struct health *health, bool may_load)
 {
-	struct textpoke_hook tap = { 0 };
+	struct textpoke_hook tap = {};
 	int err;
 
 	health->device = may_load || module_is_loaded() ? device_open() : DEVICE_NOT_TRIED;

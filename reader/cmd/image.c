@@ -65,7 +65,7 @@ static int run_image(int argc, char **argv)
 		BOOT_OPTION,
 		OPTIONS_END,
 	};
-	struct query query = { 0 };
+	struct query query = {};
 	const char *output = NULL;
 	int option, err;
 

@@ -197,7 +197,7 @@ static int run(int argc, char **argv)
 		FILTER_OPTIONS,
 		OPTIONS_END,
 	};
-	struct log log = { 0 };
+	struct log log = {};
 	enum print_format format = PRINT_SUMMARY;
 	int option, err;
 

@@ -80,7 +80,7 @@ static void put_boot(struct text *text, const struct merge_source *source,
 static int search_boots(struct merge_source *source, const struct merge *merge, const char *path)
 {
 	const struct recording *recording = merge->recording;
-	struct text fitting = { 0 };
+	struct text fitting = {};
 	int refusal = 0, count = 0, found = 0, err;
 	char boot[16];
 
@@ -116,7 +116,7 @@ static int find_boot(struct merge_source *source, const struct merge *merge,
 		     const struct query *query)
 {
 	const struct recording *recording = merge->recording;
-	struct text text = { 0 };
+	struct text text = {};
 	struct stat st;
 	int err;
 
@@ -131,9 +131,8 @@ static int find_boot(struct merge_source *source, const struct merge *merge,
 	return 0;
 }
 
-static void let_writer_end(int signal)
+static void let_writer_end(int)
 {
-	(void)signal;
 }
 
 /* In a pipeline, the first Ctrl-C is for perf, which then ends its recording. */
@@ -192,8 +191,8 @@ static int open_alone(struct merge *merge, struct merge_source *source, struct q
 
 static int merge_query(struct query *query, const char *input, const char *output, bool use_cache)
 {
-	struct merge_source source = { 0 };
-	struct merge merge = { 0 };
+	struct merge_source source = {};
+	struct merge merge = {};
 	char cache[PATH_MAX];
 	int err;
 
@@ -220,7 +219,7 @@ static int run_merge(int argc, char **argv)
 		OPTIONS_END,
 	};
 	const char *input = NULL, *output = NULL;
-	struct query query = { 0 };
+	struct query query = {};
 	bool use_cache = true;
 	int option, err;
 

@@ -26,7 +26,7 @@ void merge_source_close(struct merge_source *source)
 		note("%s", warning);
 	replay_close(source->replay);
 	timeline_free(&source->timeline);
-	*source = (struct merge_source){ 0 };
+	*source = (struct merge_source){};
 }
 
 static void put_quoted(const char *word)
@@ -160,7 +160,7 @@ static void report(const struct merge *merge, const char *output)
 	if (recording_is_renamed(merge->recording, &merge->changes.identity))
 		note("the host is %s in %s and %s in the journal; the kernel and its addresses agree",
 		     merge->recording->origin.hostname, name,
-		     safe_name(merge->changes.identity.hostname, (char[SAFE_MAX]){ 0 }));
+		     safe_name(merge->changes.identity.hostname, (char[SAFE_MAX]){}));
 	if (merge->recording->is_merged && !merge->at) {
 		note("%s has been merged before; nothing was added", name);
 		return;

@@ -75,7 +75,7 @@ static void read_arguments(struct outputs *outputs, int argc, char **argv)
 		{ "off-cpu", no_argument, NULL, 0 },
 		{ "switch-output", optional_argument, NULL, 0 },
 	};
-	struct option options[ARRAY_SIZE(others) + ARRAY_SIZE(with_value) + 1] = { 0 };
+	struct option options[ARRAY_SIZE(others) + ARRAY_SIZE(with_value) + 1] = {};
 	struct option *next = mempcpy(options, others, sizeof(others));
 	int option;
 
@@ -119,7 +119,7 @@ static bool examine(const char *path, struct known *known)
 
 static int prepare_outputs(struct outputs *outputs)
 {
-	glob_t found = { 0 };
+	glob_t found = {};
 	struct known known;
 	int err;
 
@@ -185,7 +185,7 @@ static int leave_unmerged(int why, const char *path, FILE *pipe, const char *jou
 /* These two return 0 or EXIT_ERROR. */
 static int merge_files(const struct outputs *outputs, const char *journal)
 {
-	glob_t found = { 0 };
+	glob_t found = {};
 	int err = list_outputs(outputs->path, &found);
 	int status = err ? report_failure(err) : 0;
 
@@ -298,7 +298,7 @@ static const char *take_name(const struct journal_name *name, const char *path)
 /* What went to a device or a FIFO cannot be seen, nor merged. */
 static bool has_recorded(const struct outputs *outputs, int status)
 {
-	glob_t found = { 0 };
+	glob_t found = {};
 	bool any = !status;
 
 	if (outputs->pipe)
@@ -425,8 +425,8 @@ static int find_record(struct outputs *outputs, int argc, char **argv)
 static int run_perf(int argc, char **argv)
 {
 	char perf[PATH_MAX], cache[PATH_MAX], target[PATH_MAX], **command = NULL;
-	struct recorder_options recording = { 0 };
-	struct outputs outputs = { 0 };
+	struct recorder_options recording = {};
+	struct outputs outputs = {};
 	struct journal_name name;
 	int record, status, err;
 

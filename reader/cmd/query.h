@@ -3,7 +3,7 @@
  * What the commands that read a history share: which journal, which boot, which
  * times and which changes.
  *
- *	struct query query = { 0 };
+ *	struct query query = {};
  *
  *	while ((option = next_option(argc, argv, BOOT_LETTERS "o:", options)) != -1)
  *		if (!query_option(&query, option))

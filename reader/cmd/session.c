@@ -53,7 +53,7 @@ static int catch_signals(const int *extra)
 
 int session_signals(void)
 {
-	return catch_signals((int[]){ 0 });
+	return catch_signals((int[]){});
 }
 
 static int spawn(pid_t *child, char **command, int out)
@@ -155,7 +155,7 @@ int session_run(const struct recorder_options *options, char **command, int out,
 	int err;
 
 	*status = has_child ? -1 : 0;
-	*tally = (struct tally){ 0 };
+	*tally = (struct tally){};
 	if (signals < 0)
 		return signals;
 	/* An old journal is moved aside only if there can be a new one. */

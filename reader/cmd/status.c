@@ -17,7 +17,7 @@ static int run(int argc, char **argv)
 	};
 	bool json = false, metrics = false, verbose = false;
 	const char *dir = JOURNAL_DEFAULT_DIR;
-	struct text text = { 0 };
+	struct text text = {};
 	struct health health;
 	int option, status, err;
 

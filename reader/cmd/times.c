@@ -10,7 +10,7 @@
 #define PATIENCE_MS 10000
 
 #define show(times, time) \
-	format_time(timeline_clocks((times)->timeline, time), time, (char[TIME_MAX]){ 0 })
+	format_time(timeline_clocks((times)->timeline, time), time, (char[TIME_MAX]){})
 
 /* Opening a boot */
 
@@ -426,7 +426,7 @@ static void place_range(const struct times *times, struct range *range)
 static int find_range(struct query *query, bool exact, bool is_last, struct range *range)
 {
 	struct times *times = &query->times;
-	const struct moment *until = is_last ? &times->until : &(struct moment){ 0 };
+	const struct moment *until = is_last ? &times->until : &(struct moment){};
 	int err = 0;
 
 	range->since = times->timeline->first;
@@ -467,7 +467,7 @@ int query_next_range(struct query *query, bool exact, struct range *range)
 
 int query_range(struct query *query, bool exact, u64 *since, u64 *until)
 {
-	struct range range = { 0 };
+	struct range range = {};
 	int status = query_next_range(query, exact, &range);
 
 	if (status < 0)

@@ -63,7 +63,7 @@ static int watch_kernel(const struct recorder_options *options, enum print_forma
 {
 	struct live_options subscription = { options->buffer_size, options->stacks, NULL, NULL };
 	struct target *target = NULL;
-	struct watch watch = { 0 };
+	struct watch watch = {};
 	int err, signals = session_signals();
 
 	if (signals < 0)
@@ -94,9 +94,9 @@ static int watch(int argc, char **argv)
 		FILTER_OPTIONS,
 		OPTIONS_END,
 	};
-	struct recorder_options subscription = { 0 };
+	struct recorder_options subscription = {};
 	enum print_format format = PRINT_SUMMARY;
-	struct query query = { 0 };
+	struct query query = {};
 	int option;
 
 	while ((option = next_option(argc, argv, "v", options)) != -1) {

@@ -116,7 +116,7 @@ static int find_runs(struct image *image)
 			       next && next->addr <= page + MEMORY_PAGE - 1 ? next : NULL);
 		if (err)
 			return err;
-		if (__builtin_add_overflow(page, MEMORY_PAGE, &page))
+		if (ckd_add(&page, page, MEMORY_PAGE))
 			break;
 	}
 	return image->runs.count ? 0 : fail(ENODATA, "the journal holds no code");
@@ -297,7 +297,7 @@ static int add_symbols(struct image *image)
 {
 	Elf64_Shdr header = { .sh_type = SHT_SYMTAB, .sh_entsize = sizeof(Elf64_Sym) };
 	Elf_Scn *section;
-	int err = vector_push(&image->names, '\0') ?: vector_push(&image->locals, (Elf64_Sym){ 0 });
+	int err = vector_push(&image->names, '\0') ?: vector_push(&image->locals, (Elf64_Sym){});
 
 	if (!err && image->options->is_apart)
 		err = add_empty_text(image);

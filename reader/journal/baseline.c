@@ -41,7 +41,7 @@ static int is_over_budget(const struct state *state, u64 budget)
 	for (u64 addr = 0; cost <= budget && (page = memory_next_page(state->memory, &addr));) {
 		if (is_classic_page(state->regions, addr))
 			cost += page_cost(zstd, page);
-		if (__builtin_add_overflow(addr, MEMORY_PAGE, &addr))
+		if (ckd_add(&addr, addr, MEMORY_PAGE))
 			break;
 	}
 	ZSTD_freeCCtx(zstd);

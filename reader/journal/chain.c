@@ -102,7 +102,7 @@ static int open_directory(struct chain *chain, const char *dir, const char *boot
 /* A file is a history of one boot. */
 static int open_file(struct chain *chain, const char *path, const char *boot)
 {
-	struct segment_name name = { 0 };
+	struct segment_name name = {};
 	int err = segment_open(&chain->segment, path, &chain->identity);
 
 	if (err)
@@ -116,7 +116,7 @@ int chain_open(struct chain *chain, const char *path, const char *boot)
 {
 	struct stat st;
 
-	*chain = (struct chain){ 0 };
+	*chain = (struct chain){};
 	if (!stat(path, &st) && S_ISDIR(st.st_mode))
 		return open_directory(chain, path, boot);
 	return open_file(chain, path, boot);

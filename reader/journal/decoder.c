@@ -273,7 +273,7 @@ static ALWAYS_INLINE void load_task(const struct stored_task *task, struct event
 static ALWAYS_INLINE bool get_task(const struct decoder *decoder, u64 reference,
 				   struct event *event)
 {
-	struct stored_task task = { 0 };
+	struct stored_task task = {};
 	size_t index = reference - 1;
 
 	if (reference > decoder->nr_tasks)
@@ -299,7 +299,7 @@ static ALWAYS_INLINE bool get_body(struct decoder *decoder, struct input body, s
 
 static int malformed(struct decoder *decoder)
 {
-	decoder->columns[COLUMN_RECORDS] = (struct input){ 0 };
+	decoder->columns[COLUMN_RECORDS] = (struct input){};
 	return fail(EBADMSG, "a block of the journal is malformed");
 }
 

@@ -114,7 +114,7 @@ static int no_such_boot(const char *dir, const boot_ids *boots, const char *boot
 int directory_pick_boot(const char *dir, const segment_names *names, const char *boot,
 			char boot_id[BOOT_ID_LEN + 1])
 {
-	boot_ids boots = { 0 };
+	boot_ids boots = {};
 	long index = -1;
 	int err = 0;
 

@@ -128,7 +128,7 @@ static u8 *put_pokes(u8 *out, const u8 *limit, const struct event *event, u64 ad
 	if (end - poke > 1)
 		memset(last, 0, sizeof(last));
 	else
-		last[poke->len % ARRAY_SIZE(last)] = (struct site){ 0 };
+		last[poke->len % ARRAY_SIZE(last)] = (struct site){};
 	for (; poke < end && out < limit; poke++) {
 		u8 *control = out;
 

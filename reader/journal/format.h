@@ -34,7 +34,7 @@ struct file_header {
 	char boot_id[40], build_id[48];
 };
 
-_Static_assert(sizeof(struct file_header) == 352, "the format is fixed");
+static_assert(sizeof(struct file_header) == 352, "the format is fixed");
 
 /* Between the header's strings and the identity's, into zeros. */
 #define COPY_STRING(to, from) memcpy(to, from, strnlen(from, MIN(sizeof(to), sizeof(from)) - 1))
@@ -72,7 +72,7 @@ struct block_header {
 	u32 checksum; /* of the above */
 };
 
-_Static_assert(sizeof(struct block_header) == 40, "the format is fixed");
+static_assert(sizeof(struct block_header) == 40, "the format is fixed");
 
 /* Like with like compresses better.  Every block has these, and more may follow. */
 enum column {
@@ -96,7 +96,7 @@ struct stored_task {
 #define TASK_HEAD_SIZE 28U
 #define TASK_TAIL_SIZE (sizeof(struct stored_task) - TASK_HEAD_SIZE)
 
-_Static_assert(offsetof(struct stored_task, comm) + 16 == TASK_HEAD_SIZE, "the format is fixed");
+static_assert(offsetof(struct stored_task, comm) + 16 == TASK_HEAD_SIZE, "the format is fixed");
 
 struct stored_clocks {
 	u64 perf, monotonic, monotonic_raw, boottime, realtime, tai;
@@ -139,7 +139,7 @@ static inline struct record_meaning meaning_of(unsigned int type)
 		[RECORD_THINNED] = { EVENT_THINNED, HOLDS_TIMELINE },
 	};
 
-	return type < RECORD_TYPES ? meanings[type] : (struct record_meaning){ 0 };
+	return type < RECORD_TYPES ? meanings[type] : (struct record_meaning){};
 }
 
 static inline enum record_type record_type_of(enum event_type type)

@@ -20,7 +20,7 @@ static struct ledger_entry entry_for(const struct ledger *ledger, const struct s
 int ledger_update(struct ledger *ledger)
 {
 	struct ledger fresh = { .dir = ledger->dir };
-	segment_names names = { 0 };
+	segment_names names = {};
 	char path[PATH_MAX];
 	struct stat st;
 	int err = directory_list(ledger->dir, &names);

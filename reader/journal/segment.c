@@ -71,7 +71,7 @@ static int refuse_foreign(const struct segment *segment)
 
 static int read_file_header(struct segment *segment, struct identity *identity)
 {
-	struct file_header header = { 0 };
+	struct file_header header = {};
 	const u8 *bytes;
 	int err = fetch(segment, 0, FILE_HEADER_MAX, &bytes);
 	size_t size = segment->window_size;
@@ -311,7 +311,7 @@ int segment_measure(const char *path, struct extent *extent)
 	bool skipped, first = true;
 	int status = segment_open(&segment, path, &identity);
 
-	*extent = (struct extent){ 0 };
+	*extent = (struct extent){};
 	if (status)
 		return status;
 	*extent = (struct extent){ identity.stext, segment->seed, .size = segment->next };

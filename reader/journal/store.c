@@ -114,7 +114,7 @@ struct writer *store_writer(struct store *store)
 bool store_take_eviction(struct store *store, struct eviction *eviction)
 {
 	*eviction = store->evicted;
-	store->evicted = (struct eviction){ 0 };
+	store->evicted = (struct eviction){};
 	return eviction->history || eviction->filters;
 }
 

@@ -80,7 +80,7 @@ int timeline_read(struct timeline *timeline, const char *path, const char *boot)
 	struct event event;
 	int status = journal_open(&journal, path, boot);
 
-	*timeline = (struct timeline){ 0 };
+	*timeline = (struct timeline){};
 	if (status)
 		return status;
 	journal_set_needs(journal, &needs);
@@ -102,7 +102,7 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->gaps.items);
 	free(timeline->thinnings.items);
 	free(timeline->clocks.items);
-	*timeline = (struct timeline){ 0 };
+	*timeline = (struct timeline){};
 }
 
 const struct gap *timeline_gap(const struct timeline *timeline, u64 time)

@@ -71,14 +71,11 @@ static struct insn arm64_decode(const u8 *code, size_t len, u64 addr)
 		return (struct insn){ word >> 31 ? "bl" : "b", 4, addr + (s32)(word << 6) / 16 };
 	if ((word & 0xfffff01f) == 0xd503201f && hints[word >> 5 & 127])
 		return (struct insn){ hints[word >> 5 & 127], 4, 0 };
-	return (struct insn){ 0 };
+	return (struct insn){};
 }
 
-static u64 no_trampolines(const u8 *code, size_t len, u64 addr)
+static u64 no_trampolines(const u8 *, size_t, u64)
 {
-	(void)code;
-	(void)len;
-	(void)addr;
 	return 0;
 }
 

@@ -26,7 +26,7 @@ void findings_free(finding_vector *findings)
 	vector_for_each(finding, findings)
 		free((u8 *)finding->expected);
 	free(findings->items);
-	*findings = (finding_vector){ 0 };
+	*findings = (finding_vector){};
 }
 
 void findings_filter(finding_vector *findings,

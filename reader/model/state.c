@@ -31,7 +31,7 @@ void state_free(struct state *state)
 	symbols_close(state->symbols);
 	memory_close(state->memory);
 	findings_free(&state->findings);
-	*state = (struct state){ 0 };
+	*state = (struct state){};
 }
 
 static unsigned int parts_of(const struct state *state)
@@ -180,11 +180,10 @@ static void forget_findings(struct state *state, const struct event *event)
 	findings_filter(&state->findings, lies_outside, (void *)&event->region);
 }
 
-static bool is_past_surplus(const struct finding *finding, void *context)
+static bool is_past_surplus(const struct finding *, void *context)
 {
 	size_t *surplus = context;
 
-	(void)finding;
 	if (!*surplus)
 		return true;
 	--*surplus;
@@ -323,7 +322,7 @@ static int describe_regions(const struct regions *regions, struct event event, e
 static int describe_memory(const struct memory *memory, struct event event, event_sink *sink,
 			   void *context)
 {
-	struct poke poke = { 0 };
+	struct poke poke = {};
 	int err = 0;
 
 	event.type = EVENT_POKES;
@@ -335,7 +334,7 @@ static int describe_memory(const struct memory *memory, struct event event, even
 		poke.new = memory_span(memory, poke.addr, POKE_MAX, &size);
 		poke.len = size;
 		err = sink(&event, context);
-		if (__builtin_add_overflow(poke.addr, poke.len, &poke.addr))
+		if (ckd_add(&poke.addr, poke.addr, poke.len))
 			break;
 	}
 	return err;

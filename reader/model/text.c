@@ -244,7 +244,7 @@ const char *text_finish(struct text *text, char *buffer, size_t size)
 const char *safe_name(const char *name, char safe[SAFE_MAX])
 {
 	char cut[SAFE_MAX / 4]; /* so that it fits with every byte escaped */
-	struct text text = { 0 };
+	struct text text = {};
 
 	snprintf(cut, sizeof(cut), "%s", name);
 	put_name(&text, cut);
@@ -253,7 +253,7 @@ const char *safe_name(const char *name, char safe[SAFE_MAX])
 
 const char *format_seconds(u64 time, char buffer[SECONDS_MAX])
 {
-	struct text text = { 0 };
+	struct text text = {};
 
 	put_seconds(&text, time);
 	return text_finish(&text, buffer, SECONDS_MAX);

@@ -83,6 +83,6 @@ const char *safe_name(const char *name, char safe[SAFE_MAX]);
 /* put_seconds() for messages.  The macro's string lasts to the end of the block. */
 #define SECONDS_MAX 24
 const char *format_seconds(u64 time, char buffer[SECONDS_MAX]);
-#define as_seconds(time) format_seconds(time, (char[SECONDS_MAX]){ 0 })
+#define as_seconds(time) format_seconds(time, (char[SECONDS_MAX]){})
 
 #endif

@@ -4,7 +4,7 @@
 #define MODEL_UTIL_H
 
 #include <inttypes.h>
-#include <stdbool.h>
+#include <stdckdint.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/param.h>
@@ -25,7 +25,7 @@ typedef int64_t s64;
 /* For the loops that run once a site. */
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read as they are stored");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read as they are stored");
 
 static inline u32 load32(const void *at)
 {

@@ -67,7 +67,7 @@ void put_time(struct text *text, u64 time, s64 wall)
 
 const char *format_time(const struct textpoke_clocks *clocks, u64 time, char buffer[TIME_MAX])
 {
-	struct text text = { 0 };
+	struct text text = {};
 
 	put_date(&text, wall_time(clocks, time));
 	put(&text, " (");
@@ -78,7 +78,7 @@ const char *format_time(const struct textpoke_clocks *clocks, u64 time, char buf
 
 const char *format_date(s64 wall, char buffer[TIME_MAX])
 {
-	struct text text = { 0 };
+	struct text text = {};
 
 	put_date(&text, wall);
 	return text_finish(&text, buffer, TIME_MAX);

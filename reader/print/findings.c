@@ -106,7 +106,7 @@ static void json_summary(struct text *text, const struct summary *summary)
 
 int print_summary(FILE *file, bool json, const struct summary *summary)
 {
-	struct text text = { 0 };
+	struct text text = {};
 	int err;
 
 	if (json)

@@ -93,7 +93,7 @@ void json_region(struct text *text, const struct region *region)
 void json_insns(struct text *text, const char *key, struct disasm *disasm,
 		const struct state *state, const struct code *code)
 {
-	struct text insns = { 0 };
+	struct text insns = {};
 
 	put_insns(&insns, disasm, state, code);
 	json_string(text, key, text_string(&insns));

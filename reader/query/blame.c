@@ -33,7 +33,7 @@ void blame_free(struct blame *blame)
 	free(blame->bytes);
 	free(blame->original);
 	free(blame->by_byte);
-	*blame = (struct blame){ 0 };
+	*blame = (struct blame){};
 }
 
 static struct author *new_author(const struct event *event)
@@ -63,7 +63,7 @@ static void apply_baseline(struct blame *blame, const struct poke *poke)
 			continue;
 		blame->bytes[at] = blame->original[at] = poke->new[i];
 		release(blame->by_byte[at].author);
-		blame->by_byte[at] = (struct blamed){ 0 };
+		blame->by_byte[at] = (struct blamed){};
 	}
 }
 
@@ -181,7 +181,7 @@ int blame_follow(struct blame *blame, struct replay *replay, struct disasm *disa
 
 struct blamed blame_of(const struct blame *blame, size_t offset, size_t len)
 {
-	struct blamed result = { 0 };
+	struct blamed result = {};
 
 	for (const struct blamed *byte = blame->by_byte + offset; len--; byte++) {
 		if (byte->author && (!result.author || byte->author->order > result.author->order))

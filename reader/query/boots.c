@@ -70,7 +70,7 @@ static void reverse(boot_vector *boots)
 int boots_find(const struct boot_search *search, boot_vector *boots)
 {
 	struct walk walk = { .search = search, .found = boots };
-	segment_names names = { 0 };
+	segment_names names = {};
 	const char *id = NULL;
 	int err = consider(&walk, search->boot_id, search->timeline);
 

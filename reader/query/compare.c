@@ -46,7 +46,7 @@ static struct insn patched_insn(const struct comparison *c, enum side side, u64 
 {
 	u8 bytes[INSN_MAX];
 	size_t known = fetch(c, side, addr, bytes, sizeof(bytes));
-	struct insn insn = { 0 };
+	struct insn insn = {};
 
 	if (known)
 		insn = disasm_arch(c->disasm)->decode(bytes, known, addr);
@@ -117,7 +117,7 @@ static u64 find_start(const struct comparison *c, u64 addr)
 static size_t find_length(struct disasm *disasm, const u8 *old, const u8 *new, size_t known)
 {
 	const u8 *sides[] = { old, new };
-	size_t ends[2] = { 0 }, len = 1;
+	size_t ends[2] = {}, len = 1;
 
 	for (size_t at = 0; at < known && at <= len && at < RUN_MAX; at++) {
 		if (at && old[at] == new[at])

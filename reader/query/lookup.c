@@ -90,7 +90,7 @@ static int fail_with(int err, struct text *message)
 int fail_unknown_symbol(const struct state *state, const char *name)
 {
 	struct candidates all = { .wanted = name };
-	struct text message = { 0 };
+	struct text message = {};
 
 	state_each_definition(state, consider, &all);
 	put(&message, "unknown symbol '");
@@ -105,7 +105,7 @@ int fail_unknown_symbol(const struct state *state, const char *name)
 
 static int fail_among(const char *problem, const char *text, const definition_vector *found)
 {
-	struct text message = { 0 };
+	struct text message = {};
 
 	put(&message, "the symbol '");
 	put_name(&message, text);
@@ -151,7 +151,7 @@ static bool narrow(definition_vector *found, const char *module)
 static int find_named(const struct state *state, const char *text, const char *module,
 		      const char *name, struct definition *function)
 {
-	definition_vector found = { 0 };
+	definition_vector found = {};
 	int status = state_lookup(state, name, &found);
 	char safe[SAFE_MAX];
 
@@ -240,7 +240,7 @@ int lookup_function(const struct state *state, const char *text, struct subject 
 	int found;
 
 	/* The whole text comes first: slots have a plus in their name, and "add" is a name. */
-	*subject = (struct subject){ 0 };
+	*subject = (struct subject){};
 	snprintf(name, PLACE_MAX, "%s", text);
 	found = find_named(state, text, NULL, text, function);
 	if (found)

@@ -75,7 +75,7 @@ static struct stats_row *find_row(struct stats_table *table, const char *mechani
 /* The compiler numbers a function's own variables, and starts again in each file. */
 static bool is_shared_name(const struct state *state, const char *cause)
 {
-	definition_vector found = { 0 };
+	definition_vector found = {};
 	char name[PLACE_MAX];
 
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(cause, "+"), cause);

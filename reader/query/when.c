@@ -226,7 +226,7 @@ static time_t mktime_in(struct tm *tm, const char *zone)
 static time_t to_epoch(struct tm tm, const char *zone)
 {
 	struct tm day = { .tm_year = tm.tm_year, .tm_mon = tm.tm_mon, .tm_mday = tm.tm_mday };
-	struct tm offset = { 0 };
+	struct tm offset = {};
 	const char *end = zone;
 
 	if (timegm(&day) < 0 || day.tm_mday != tm.tm_mday)

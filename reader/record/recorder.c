@@ -230,7 +230,7 @@ static int put_verdict(struct recorder *recorder, const struct verdict *verdict,
 
 static int verify_once(struct recorder *recorder, const struct request *request)
 {
-	struct verdict verdict = { 0 };
+	struct verdict verdict = {};
 	struct replay *replay = NULL;
 	int err = catch_up(recorder, false);
 

@@ -13,7 +13,7 @@
 struct resync {
 	const struct state *journal;
 	struct state *kernel;
-	struct own own;
+	struct reattach reattach;
 	struct regions *kept; /* those of the journal's that stay */
 	struct event model, own_model;
 	event_sink *sink;
@@ -103,8 +103,9 @@ static bool still_exists(const struct resync *resync, const struct region *regio
 static int send_region(struct resync *resync, enum event_type type, const struct region *region)
 {
 	const struct state *state = type == EVENT_REGION_ADD ? resync->kernel : resync->journal;
-	struct event event =
-		is_own_region(&resync->own, state, region) ? resync->own_model : resync->model;
+	struct event event = reattach_made_region(&resync->reattach, state, region) ?
+				     resync->own_model :
+				     resync->model;
 
 	event.type = type;
 	event.region = *region;
@@ -114,7 +115,7 @@ static int send_region(struct resync *resync, enum event_type type, const struct
 /* With @old NULL it is fresh code. */
 static int send_poke(struct resync *resync, u64 addr, const u8 *old, const u8 *new, size_t len)
 {
-	bool own = is_own_code(&resync->own, resync->kernel, addr, len);
+	bool own = reattach_wrote(&resync->reattach, resync->kernel, addr, len);
 	struct event event = own ? resync->own_model : resync->model;
 	struct poke poke = { addr, (u32)len, old, new };
 
@@ -209,7 +210,7 @@ int resync(const struct state *journal, struct state *kernel, const struct taps 
 	resync.own_model.cause = OWN_CAUSE;
 	state_advance(kernel, 0, 0, resync.own_model.op);
 
-	own_init(&resync.own, taps, journal, kernel);
+	reattach_init(&resync.reattach, taps, journal, kernel);
 	err = err ?: remove_regions(&resync);
 	err = err ?: add_regions(&resync);
 	err = err ?: send_code(&resync);

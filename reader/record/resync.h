@@ -3,7 +3,7 @@
 #ifndef RECORD_RESYNC_H
 #define RECORD_RESYNC_H
 
-#include "record/own.h"
+#include "record/reattach.h"
 
 /*
  * Both states follow memory and symbols.  @kernel gains the names that only the

@@ -5,11 +5,11 @@
 int snapshot_take(struct snapshot *snapshot, struct target *target, unsigned int what,
 		  struct ranges *after)
 {
-	struct textpoke_barrier first = { 0 }, second = { 0 };
+	struct textpoke_barrier first = {}, second = {};
 	struct event clocks = { .type = EVENT_CLOCK };
 	int err;
 
-	*snapshot = (struct snapshot){ 0 };
+	*snapshot = (struct snapshot){};
 	err = state_init(&snapshot->state, what);
 	err = err ?: target->ops->barrier(target, &first);
 	err = err ?: target->ops->ranges(target, &snapshot->ranges);

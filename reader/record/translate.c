@@ -109,11 +109,10 @@ static int take_span(struct translator *translator, const struct textpoke_record
 	return 1;
 }
 
-static int take_symbol(const struct symbol *symbol, const char *module, void *context)
+static int take_symbol(const struct symbol *symbol, const char *, void *context)
 {
 	struct translator *translator = context;
 
-	(void)module;
 	return is_useful_symbol(symbol) ? vector_push(&translator->symbols, *symbol) : 0;
 }
 

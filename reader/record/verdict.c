@@ -15,7 +15,7 @@ void verdict_free(struct verdict *verdict)
 	findings_free(&verdict->findings);
 	findings_free(&verdict->news);
 	memory_close(verdict->found);
-	*verdict = (struct verdict){ 0 };
+	*verdict = (struct verdict){};
 }
 
 u64 verdict_digest(const struct verdict *verdict)

@@ -72,7 +72,7 @@ static int replay_window(struct verifier *verifier, const struct snapshot *snaps
 /* Only the pages that were executable both before the copy and after it are compared. */
 static int copy_and_compare(struct verifier *verifier, struct verdict *verdict)
 {
-	struct ranges after = { 0 };
+	struct ranges after = {};
 	struct snapshot snapshot;
 	int err = snapshot_take(&snapshot, verifier->target, STATE_MEMORY, &after);
 
@@ -109,7 +109,7 @@ static bool was_seen(const struct finding *finding, void *earlier)
 
 static int look_again(struct verifier *verifier, struct verdict *verdict)
 {
-	struct verdict earlier = { 0 };
+	struct verdict earlier = {};
 	int err;
 
 	SWAP(earlier, *verdict);
@@ -134,7 +134,7 @@ int verify(struct target *target, struct replay *replay, verify_wait *wait, void
 	struct textpoke_clocks now;
 	int err;
 
-	*verdict = (struct verdict){ 0 };
+	*verdict = (struct verdict){};
 	if (strcmp(target->identity.boot_id, replay_identity(replay)->boot_id) != 0)
 		return fail(EINVAL, "this journal is of another boot or machine, "
 				    "so it cannot be compared with the running kernel");

@@ -42,7 +42,7 @@ static bool describe(int fd, struct program *program)
 /* By way of the raw data, since the call that does all this differs between releases. */
 static struct btf *load_types(u32 id)
 {
-	struct bpf_btf_info info = { 0 };
+	struct bpf_btf_info info = {};
 	int fd = id ? bpf_btf_get_fd_by_id(id) : -1;
 	__u32 size = sizeof(info);
 	struct btf *btf = NULL;

@@ -63,9 +63,8 @@ static int running_symbols(struct target *target, const struct ranges *ranges, s
 	return kallsyms_each(pass_unless_in_module, &(struct relay){ sink, context });
 }
 
-static int running_programs(struct target *target, region_sink *sink, void *context)
+static int running_programs(struct target *, region_sink *sink, void *context)
 {
-	(void)target;
 	return programs_list(sink, context);
 }
 

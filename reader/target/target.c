@@ -8,7 +8,7 @@ void ranges_free(struct ranges *ranges)
 	free(ranges->pages.items);
 	free(ranges->modules.items);
 	free(ranges->taps.items);
-	*ranges = (struct ranges){ 0 };
+	*ranges = (struct ranges){};
 }
 
 void target_close(struct target *target)

@@ -218,7 +218,7 @@ static void send_old_probes(void)
 static void resync_within_instructions(void)
 {
 	lose(101, 102);
-	event.task = (struct task){ 0 };
+	event.task = (struct task){};
 	patch(TEXT + 0xd, "\xe5", "\xe7");
 	patch(TEXT + 0x4c, "\xe5", "\xe7");
 	patch(TEXT + 0x84, "\x00", "\x01");

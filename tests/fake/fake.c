@@ -260,9 +260,8 @@ static int list_symbols(struct target *target, const struct ranges *ranges, symb
 	return 0;
 }
 
-static int list_programs(struct target *target, region_sink *sink, void *context)
+static int list_programs(struct target *, region_sink *, void *)
 {
-	(void)target, (void)sink, (void)context;
 	return 0;
 }
 
@@ -280,17 +279,15 @@ static int barrier(struct target *target, struct textpoke_barrier *barrier)
 	return 0;
 }
 
-static int is_blind(struct target *target)
+static int is_blind(struct target *)
 {
-	(void)target;
 	return 0;
 }
 
-static int subscribe(struct target *target, u32 buffer_size, bool stacks)
+static int subscribe(struct target *target, u32, bool)
 {
 	struct fake *fake = fake_of(target);
 
-	(void)buffer_size, (void)stacks;
 	fake->subscribed = true;
 	fake->delivered = ++fake->seq;
 	return 0;
@@ -323,12 +320,11 @@ static u64 delivered(struct target *target)
 	return fake_of(target)->delivered;
 }
 
-static bool sleep_for(struct target *target, enum wake wake, int fd, int ms)
+static bool sleep_for(struct target *target, enum wake wake, int, int ms)
 {
 	struct fake *fake = fake_of(target);
 	u64 end = ms < 0 ? UINT64_MAX : fake->time + (u64)ms * NSEC_PER_MSEC;
 
-	(void)fd;
 	if (wake == WAKE_IF_FILLING || fake->delivered == fake->seq)
 		fake->time = MAX(fake->time, MIN(end, fake->wake_at));
 	return tick(fake) >= fake->wake_at;

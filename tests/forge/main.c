@@ -82,13 +82,13 @@ static void add_assorted(struct forge *forge, u64 time)
 
 int main(int argc, char **argv)
 {
-	struct forge_options options = { 0 };
+	struct forge_options options = {};
 	u64 samples = 3000, first, last;
 	struct forge *forge;
 	int option;
 
 	current_command = &forge_command;
-	synth_identity(&(struct synth_options){ 0 }, &options.identity);
+	synth_identity(&(struct synth_options){}, &options.identity);
 	while ((option = next_option(argc, argv, "", long_options)) != -1) {
 		if (option == 'n')
 			samples = strtoull(optarg, NULL, 0);

@@ -5,7 +5,7 @@
 
 static int merge_with(struct merge merge, const char *in, const char *out)
 {
-	struct timeline timeline = { 0 };
+	struct timeline timeline = {};
 	struct replay *replay = NULL;
 	char draft[PATH_MAX];
 	int err = recording_open(&merge.recording, in);
@@ -26,7 +26,7 @@ static int merge_with(struct merge merge, const char *in, const char *out)
 
 int merge_files(const char *in, const char *out)
 {
-	return merge_with((struct merge){ 0 }, in, out);
+	return merge_with((struct merge){}, in, out);
 }
 
 int merge_files_at(const char *in, const char *out, u64 at)
@@ -41,9 +41,9 @@ int merge_files_into_cache(const char *in, const char *out)
 
 struct forge_options plain_recording(void)
 {
-	struct forge_options options = { 0 };
+	struct forge_options options = {};
 
-	synth_identity(&(struct synth_options){ 0 }, &options.identity);
+	synth_identity(&(struct synth_options){}, &options.identity);
 	return options;
 }
 
@@ -99,8 +99,7 @@ void check_sample(const struct view *view, u64 time, void *replay)
 	assert_view(view, replay_state(replay));
 }
 
-void check_instant(const struct view *view, u64 time, void *replay)
+void check_instant(const struct view *view, u64, void *replay)
 {
-	(void)time;
 	assert_view(view, replay_state(replay));
 }

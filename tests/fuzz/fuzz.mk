@@ -5,7 +5,7 @@
 # A finding is left in build/fuzz/, and "build/fuzz/fuzzer-NAME FILE" shows it again.
 
 FUZZ_SECONDS ?= 60
-FUZZ_CC ?= clang
+FUZZ_CC ?= clang-19
 FUZZ_CFLAGS := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 

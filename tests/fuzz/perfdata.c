@@ -106,10 +106,10 @@ static void write_both_forms(const struct additions *additions)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	struct textpoke_clocks clocks = { 0 };
+	struct textpoke_clocks clocks = {};
 	struct timeline timeline = { .last = UINT64_MAX, .clocks = { &clocks, 1, 1 } };
 	FILE *file = memory_file();
-	struct merge merge = { 0 };
+	struct merge merge = {};
 	struct replay *replay;
 
 	if (write_all(fileno(file), data, size))

@@ -8,13 +8,15 @@ load helpers
 
 # check_suite SUITE
 check_suite() {
-	run -0 native "$1" '
+	lend_compiler "$1"
+	run -0 native "$1" "export CC='$reader_cc'"'
 		make -s -j"$(nproc)" reader WERROR=1
+		unset CC
 		build/textpoke --version
 		rm -r build
 		dkms install . -k "$(uname -r)"
 		dkms status
-		modinfo -k "$(uname -r)" textpoke'
+		modinfo -k "$(uname -r)" textpoke' "${lent[@]}"
 	says "^textpoke $version\$" "^textpoke(/|, )$version, .*: installed" "^version: +$version\$"
 
 	run -0 native "$1" '

@@ -27,10 +27,10 @@ new_disk() {
 		depmod "$(uname -r)"'
 }
 
-# on_disk SCRIPT: natively, while the guest is off.
+# on_disk SCRIPT [DIR:TARGET]...: natively, while the guest is off.
 on_disk() {
 	qemu-img commit -q "$disk.qcow2"
-	on_image "$disk.img" "$1"
+	on_image "$disk.img" "$@"
 }
 
 # boot [OPTION]... GUEST: systemd's limits on time are not meant for emulation.

@@ -13,7 +13,9 @@ teardown_file() {
 @test "make && make install reaches a first recording, and uninstall leaves nothing" {
 	git clone -q "file://$top" "$work/clone"
 	new_disk bookworm
-	on_disk 'cp -r /mnt/clone /root; cd /root/clone; make -j"$(nproc)" && make install'
+	lend_compiler bookworm
+	on_disk "export CC='$reader_cc'"'
+		cp -r /mnt/clone /root; cd /root/clone; make -j"$(nproc)" && make install' "${lent[@]}"
 	boot bookworm
 	run -0 guest 'textpoke record -- sysctl kernel.sched_schedstats=1; textpoke log'
 	says 'jump_label.*sched_schedstats on'

@@ -23,7 +23,7 @@ static bool next_branch(FILE *log, unsigned int cpu, struct step *step)
 
 int main(int argc, char **argv)
 {
-	size_t counts[CPUS] = { 0 };
+	size_t counts[CPUS] = {};
 	FILE *logs[CPUS], *names;
 	struct step step;
 	char line[1024];

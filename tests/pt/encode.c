@@ -34,7 +34,7 @@ static void flush_bits(struct stream *stream)
 
 	if (stream->pending.bit_size)
 		must(pt_enc_next(stream->encoder, &packet));
-	stream->pending = (struct pt_packet_tnt){ 0 };
+	stream->pending = (struct pt_packet_tnt){};
 }
 
 static void put(struct stream *stream, struct pt_packet packet)
@@ -147,7 +147,7 @@ struct chunk *encode(const char *log, const char *clock, bool has_tsc, size_t *c
 {
 	FILE *steps = must_have(fopen(log, "r")), *readings = must_have(fopen(clock, "r"));
 	int64_t least = INT64_MIN, most = INT64_MAX / 2;
-	struct stream streams[CPUS] = { 0 };
+	struct stream streams[CPUS] = {};
 	struct step step;
 
 	while (fread(&step, sizeof(step), 1, steps)) {

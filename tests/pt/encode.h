@@ -3,7 +3,6 @@
 #ifndef PT_ENCODE_H
 #define PT_ENCODE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "trace.h"

@@ -9,7 +9,6 @@
  */
 #include <dlfcn.h>
 #include <err.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,7 +71,7 @@ static unsigned int cpu_of(const void *state, unsigned int told)
 	static const void *first_state;
 	static unsigned int first;
 
-	_Static_assert(CPUS == 2, "one is the first, and the other is not");
+	static_assert(CPUS == 2, "one is the first, and the other is not");
 	if (!first_state) {
 		first_state = state;
 		first = told;
@@ -113,11 +112,10 @@ static void on_kernel(unsigned int told, void *data)
 			 before->addr, to);
 }
 
-static void on_user(unsigned int told, void *data)
+static void on_user(unsigned int told, void *)
 {
 	unsigned int cpu = running_cpu(told);
 
-	(void)data;
 	if (last[cpu])
 		log_step(cpu, STEP_LEAVE, last[cpu]->addr, 0);
 	last[cpu] = NULL;
@@ -178,7 +176,7 @@ static void watch(struct insn *insn, bool is_first)
 {
 	uint64_t addr = qemu_plugin_insn_vaddr(insn);
 	size_t size = qemu_plugin_insn_size(insn);
-	uint8_t code[16] = { 0 };
+	uint8_t code[16] = {};
 	const void *bytes = qemu_plugin_insn_data(insn, code, size);
 	struct instruction *known;
 	uint32_t magic;
@@ -202,9 +200,8 @@ static void watch(struct insn *insn, bool is_first)
 	}
 }
 
-static void on_translation(plugin_id id, struct block *block)
+static void on_translation(plugin_id, struct block *block)
 {
-	(void)id;
 	for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); i++)
 		watch(qemu_plugin_tb_get_insn(block, i), !i);
 }
@@ -214,9 +211,8 @@ static void start(plugin_id id)
 	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
 }
 
-int qemu_plugin_install(plugin_id id, const void *info, int argc, char **argv)
+int qemu_plugin_install(plugin_id id, const void *, int argc, char **argv)
 {
-	(void)info;
 	if (argc != 1 || strncmp(argv[0], "log=", 4) != 0)
 		errx(2, "usage: -plugin plugin.so,log=FILE");
 	log_file = fopen(argv[0] + 4, "w");

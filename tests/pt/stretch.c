@@ -10,7 +10,7 @@
 
 int main(int argc, char **argv)
 {
-	size_t first[CPUS] = { 0 }, last[CPUS] = { 0 }, marks = 0;
+	size_t first[CPUS] = {}, last[CPUS] = {}, marks = 0;
 	struct step step;
 	FILE *log;
 

@@ -143,7 +143,7 @@ static void sleep_until_ready(struct reader *reader)
 static void *consume(void *context)
 {
 	struct reader *reader = context;
-	u64 last_op[nr_cpu_ids] = { 0 }, seq = rings_seq(reader->rings), skipped = 0;
+	u64 last_op[nr_cpu_ids] = {}, seq = rings_seq(reader->rings), skipped = 0;
 	const struct textpoke_record *record;
 
 	while (rings_seq(reader->rings) < last_seq) {

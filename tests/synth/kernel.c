@@ -129,5 +129,5 @@ void code_free(struct code *code)
 	free(code->bytes.items);
 	free(code->entries.items);
 	free(code->jumps.items);
-	*code = (struct code){ 0 };
+	*code = (struct code){};
 }

@@ -44,7 +44,7 @@ static enum synth_workload parse_workload(const char *name)
 int main(int argc, char **argv)
 {
 	struct synth_options options = { .seed = 1, .sites = 2000 };
-	struct store_limits limits = { 0 };
+	struct store_limits limits = {};
 	int option, err = 0;
 
 	current_command = &synth_command;

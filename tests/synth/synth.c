@@ -345,7 +345,7 @@ static int write_event(const struct event *event, void *context)
 int synth_write(const struct synth_options *options, const char *path,
 		const struct store_limits *limits)
 {
-	struct output output = { 0 };
+	struct output output = {};
 	struct identity identity;
 	int err = state_init(&output.baseline, STATE_MEMORY | STATE_SYMBOLS);
 

@@ -434,7 +434,7 @@ START_TEST(each_answer_is_true_or_a_refusal_that_names_the_cause)
 	make_history(_i % 3);
 	for (int i = 0; i < QUESTIONS; i++) {
 		u64 one = draw_time(), other = draw(6) ? draw_time() : NOW;
-		struct answer answer = { 0 };
+		struct answer answer = {};
 
 		put(&answer.command, "\"$TEXTPOKE\"");
 		if (i % 3 == 0)

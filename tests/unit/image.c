@@ -78,9 +78,8 @@ static void assert_image_is_model(u64 time)
 	unlink("image");
 }
 
-static int check_then_apply(const struct event *event, void *context)
+static int check_then_apply(const struct event *event, void *)
 {
-	(void)context;
 	while (nr_checked < TIMES && times[nr_checked] < event->time)
 		assert_image_is_model(times[nr_checked++]);
 	model_apply(event);
@@ -104,7 +103,7 @@ static int compare_times(const void *left, const void *right)
 /* Half are at an event or a nanosecond before one, where an error would show. */
 static void choose_times(const struct synth_options *options)
 {
-	u64_vector stamps = { 0 };
+	u64_vector stamps = {};
 	u64 seed = options->seed;
 
 	assert_ok(synth_run(options, note_time, &stamps));
@@ -152,7 +151,7 @@ START_TEST(a_thinned_image_has_named_code_alone)
 
 	for (size_t i = 0; i < poke.len; i++)
 		model.bytes[i] = i % 251;
-	synth_identity(&(struct synth_options){ 0 }, &identity);
+	synth_identity(&(struct synth_options){}, &identity);
 	assert_ok(state_init(&state, STATE_MEMORY | STATE_SYMBOLS));
 	for (size_t i = 0; i < ARRAY_SIZE(regions); i++)
 		assert_ok(state_apply(
@@ -160,7 +159,7 @@ START_TEST(a_thinned_image_has_named_code_alone)
 	assert_ok(
 		state_apply(&state, &(struct event){ .type = EVENT_POKES, .pokes = { 1, &poke } }));
 	assert_ok(state_apply(&state, &(struct event){ .type = EVENT_THINNED, .thinned = true }));
-	assert_ok(image_write(&state, &identity, &(struct image_options){ 0 }, fd));
+	assert_ok(image_write(&state, &identity, &(struct image_options){}, fd));
 
 	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	ck_assert(elf && !elf_getphdrnum(elf, &count) && count == 1);

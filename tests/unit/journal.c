@@ -29,7 +29,7 @@ static void start(const char *path)
 {
 	struct identity identity;
 
-	synth_identity(&(struct synth_options){ 0 }, &identity);
+	synth_identity(&(struct synth_options){}, &identity);
 	assert_ok(writer_open(&writer, path, &identity));
 }
 
@@ -317,7 +317,7 @@ START_TEST(other_files_are_refused_by_name)
 	bytes[offsetof(struct file_header, version)]++;
 	save_file("newer", bytes, size);
 	assert_fails(journal_open(&journal, "newer", NULL), "upgrade");
-	assert_fails(writer_open(&writer, "j", &(struct identity){ 0 }), "exists");
+	assert_fails(writer_open(&writer, "j", &(struct identity){}), "exists");
 	free(bytes);
 }
 
@@ -386,7 +386,7 @@ START_TEST(unknown_records_and_fields_are_skipped)
 	/* clang-format on */
 	struct decoder *decoder = calloc(1, sizeof(*decoder));
 	struct block_header header = { .reach.time = 107 };
-	u8 padded[sizeof(payload) + PAYLOAD_SLACK] = { 0 };
+	u8 padded[sizeof(payload) + PAYLOAD_SLACK] = {};
 	struct event event;
 
 	memcpy(padded, payload, sizeof(payload));

@@ -63,7 +63,7 @@ static const u8 *traps(void)
 
 static void make_kernel(struct machine *machine)
 {
-	const struct event none = { 0 };
+	const struct event none = {};
 
 	send_region(machine, none, EVENT_REGION_ADD,
 		    (struct region){ SYNTH_TEXT, machine->text_size, REGION_KERNEL, 0, "kernel" });
@@ -94,7 +94,7 @@ void machine_boot(struct machine *machine, const char *boot_id, u64 wall)
 
 	state_free(&machine->kernel);
 	assert_ok(state_init(&machine->kernel, STATE_MEMORY | STATE_SYMBOLS));
-	synth_identity(&(struct synth_options){ 0 }, &machine->identity);
+	synth_identity(&(struct synth_options){}, &machine->identity);
 	snprintf(machine->identity.boot_id, sizeof(machine->identity.boot_id), "%s", boot_id);
 	machine->seq = machine->op = 0;
 	machine->deaf = true;

@@ -46,9 +46,8 @@ const char *source_path(const char *name)
 	return path;
 }
 
-static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *ftw)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-	(void)st, (void)type, (void)ftw;
 	return remove(path);
 }
 

@@ -351,7 +351,7 @@ static void lose(u64 since, u64 until, u64 count, u32 reason)
 
 START_TEST(a_loss_reaches_perf_as_a_loss)
 {
-	u64 counts[3] = { 0 }, found = 0;
+	u64 counts[3] = {}, found = 0;
 	struct reading out;
 
 	start_journal();
@@ -395,9 +395,8 @@ static void write_eventful_journal(void)
 	end_journal();
 }
 
-static void check_steady(const struct view *view, u64 time, void *replay)
+static void check_steady(const struct view *view, u64, void *)
 {
-	(void)time, (void)replay;
 	ck_assert_int_eq(view_byte(view, SITE + 8), 'o');
 	ck_assert_int_eq(view_byte(view, OOL), 's');
 	ck_assert_int_eq(view_byte(view, OOL + 128), 'p');
@@ -451,9 +450,8 @@ START_TEST(a_trace_without_kcore_gets_all_the_code)
 }
 END_TEST
 
-static void check_no_filters(const struct view *view, u64 time, void *replay)
+static void check_no_filters(const struct view *view, u64, void *)
 {
-	(void)time, (void)replay;
 	ck_assert_str_eq(view_name(view, OOL + 200), "kcore");
 	ck_assert_str_eq(view_name(view, OOL + 1024), "kcore");
 	ck_assert_str_eq(view_name(view, OOL + 2056), "bpf_prog_0_p");

@@ -91,7 +91,7 @@ static u64 quiet_time(u64 time)
 static struct trial start_trial(u64 seed)
 {
 	struct trial trial = { .seed = seed, .options = plain_recording() };
-	struct timeline timeline = { 0 };
+	struct timeline timeline = {};
 	u64 third;
 
 	assert_ok(synth_write(&(struct synth_options){ .seed = seed, .sites = 8000 }, "journal",

@@ -24,17 +24,15 @@ static u64 verify_interval;
 /* What the observer was told. */
 static unsigned int troubles, losses[32];
 
-static int count_loss(const struct event *event, void *context)
+static int count_loss(const struct event *event, void *)
 {
-	(void)context;
 	if (event->type == EVENT_LOST)
 		losses[event->lost.reason]++;
 	return 0;
 }
 
-static void count_trouble(int err, void *context)
+static void count_trouble(int err, void *)
 {
-	(void)context;
 	troubles += !!err;
 }
 
@@ -94,7 +92,7 @@ static const char *last_segment(void)
 
 static void fill_disk(u64 room)
 {
-	struct stat st = { 0 };
+	struct stat st = {};
 
 	if (last_segment())
 		stat(last_segment(), &st);
@@ -152,7 +150,7 @@ static int count_event(const struct event *event, void *context)
 
 static struct census take_census(void)
 {
-	struct census census = { 0 };
+	struct census census = {};
 	struct replay *replay = replay_to(0);
 
 	assert_ok(replay_observe(replay, REPLAY_END, count_event, &census));
@@ -167,7 +165,7 @@ struct moment {
 
 static u64 hash_text(const struct memory *memory)
 {
-	u8 text[FAKE_TEXT_SIZE] = { 0 };
+	u8 text[FAKE_TEXT_SIZE] = {};
 
 	memory_read(memory, FAKE_TEXT, text, sizeof(text));
 	return XXH3_64bits(text, sizeof(text));
@@ -383,9 +381,8 @@ START_TEST(another_build_of_a_module_in_the_same_place_gets_its_own_symbols)
 	expect_true_history();
 }
 
-static int let_recorder_run(void *context)
+static int let_recorder_run(void *)
 {
-	(void)context;
 	run(SECOND);
 	return 0;
 }
@@ -489,6 +486,7 @@ START_TEST(a_finding_goes_with_its_module)
 	fake_toggle_module(&fake, 0);
 	fake_toggle_module(&fake, 0);
 	ck_assert_uint_eq(ask(ASKS_NOTHING, 0), 0);
+	ck_assert_uint_eq(replay_state(replay_to(REPLAY_END))->findings.count, 0);
 }
 
 START_TEST(the_daemon_verifies_at_intervals_and_before_it_ends)

@@ -6,7 +6,7 @@
 
 static void assert_same_state(const struct state *a, const struct state *b)
 {
-	struct trace first = { 0 }, second = { 0 };
+	struct trace first = {}, second = {};
 
 	assert_ok(state_describe(a, trace_add, &first));
 	assert_ok(state_describe(b, trace_add, &second));
@@ -58,7 +58,7 @@ static void write_events(const struct event *events, size_t count)
 {
 	struct writer *writer;
 
-	assert_ok(writer_open(&writer, "j", &(struct identity){ 0 }));
+	assert_ok(writer_open(&writer, "j", &(struct identity){}));
 	for (size_t i = 0; i < count; i++)
 		assert_ok(writer_put(writer, &events[i]));
 	assert_ok(writer_close(writer));

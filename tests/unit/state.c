@@ -43,14 +43,14 @@ static void symbol(const char *module, u64 addr, const char *name, char type)
 }
 
 #define assert_name(addr, name) \
-	ck_assert_str_eq(state_name(&state, addr, (char[PLACE_MAX]){ 0 }), name)
+	ck_assert_str_eq(state_name(&state, addr, (char[PLACE_MAX]){}), name)
 
 START_TEST(only_fresh_code_makes_a_page_known)
 {
 	u8 bytes[4];
 
 	poke(TEXT + MEMORY_PAGE - 2, 4, false);
-	ck_assert_ptr_null(memory_next_page(state.memory, &(u64){ 0 }));
+	ck_assert_ptr_null(memory_next_page(state.memory, &(u64){}));
 	poke(TEXT + MEMORY_PAGE + 100, 1, true);
 	poke(TEXT + MEMORY_PAGE - 2, 4, false);
 	ck_assert_ptr_null(memory_page(state.memory, TEXT));
@@ -126,7 +126,7 @@ START_TEST(symbols_go_with_their_module)
 
 START_TEST(lookup_gives_every_candidate_once)
 {
-	definition_vector found = { 0 };
+	definition_vector found = {};
 
 	region(EVENT_REGION_ADD, TEXT, 100, REGION_KERNEL, "kernel");
 	region(EVENT_REGION_ADD, MODULE, 64, REGION_BPF_JIT, "twin");

@@ -5,7 +5,7 @@
 #include "print/text.h"
 #include "unit.h"
 
-#define assert_safe(name, safe) ck_assert_str_eq(safe_name(name, (char[SAFE_MAX]){ 0 }), safe)
+#define assert_safe(name, safe) ck_assert_str_eq(safe_name(name, (char[SAFE_MAX]){}), safe)
 
 START_TEST(only_printable_characters_reach_a_terminal)
 {
@@ -22,7 +22,7 @@ END_TEST
 /* Names are scanned a word at a time, so try each byte in each position. */
 START_TEST(json_holds_any_byte_anywhere)
 {
-	struct text text = { 0 };
+	struct text text = {};
 
 	for (int n = 0; n < 255 * 17; n++) {
 		char name[] = "abcdefghijklmnopq", expected[32];
@@ -49,7 +49,7 @@ END_TEST
 
 START_TEST(numbers_are_as_printf_has_them)
 {
-	struct text text = { 0 };
+	struct text text = {};
 	char expected[64];
 	u64 seed = 1;
 

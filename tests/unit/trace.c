@@ -107,7 +107,7 @@ void trace_journal(struct trace *trace, const char *path, const char *boot)
 {
 	struct journal *journal;
 
-	*trace = (struct trace){ 0 };
+	*trace = (struct trace){};
 	assert_ok(journal_open(&journal, path, boot));
 	trace_source(trace, journal_source(journal));
 	snprintf(trace->warning, sizeof(trace->warning), "%s", journal_warning(journal) ?: "");
@@ -153,7 +153,7 @@ void trace_assert_equal(const struct trace *a, const struct trace *b)
 void trace_free(struct trace *trace)
 {
 	free(trace->atoms.items);
-	*trace = (struct trace){ 0 };
+	*trace = (struct trace){};
 }
 
 u8 *load_file(const char *path, size_t *size)

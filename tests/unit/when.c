@@ -88,8 +88,7 @@ static const char *const bad[] = {
 
 START_TEST(other_text_is_refused)
 {
-	assert_fails(parse_when(bad[_i], NOW, PRESENT, &(struct when){ 0 }),
-		     "cannot parse the time");
+	assert_fails(parse_when(bad[_i], NOW, PRESENT, &(struct when){}), "cannot parse the time");
 }
 END_TEST
 
@@ -108,7 +107,7 @@ END_TEST
 
 START_TEST(what_is_written_reads_back)
 {
-	struct text text = { 0 };
+	struct text text = {};
 	struct when when;
 	u64 seed = 1;
 

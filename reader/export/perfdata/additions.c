@@ -33,7 +33,7 @@ void additions_free(struct additions *additions)
 	free(additions->buffer);
 	free(additions->insertions.items);
 	free(additions->edits.items);
-	*additions = (struct additions){ 0 };
+	*additions = (struct additions){};
 }
 
 /*

@@ -109,7 +109,7 @@ int blank_recording(struct recording **recording, const struct changes *changes)
 		return err;
 	fseek(file, header.attrs.offset, SEEK_SET);
 	fwrite(&dummy, dummy.size, 1, file);
-	fwrite(&(struct section){ 0 }, sizeof(struct section), 1, file);
+	fwrite(&(struct section){}, sizeof(struct section), 1, file);
 	put_mmaps(file, changes);
 	header.data.size = ftell(file) - header.data.offset;
 	put_features(file, &header, &changes->identity, arch);

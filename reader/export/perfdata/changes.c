@@ -191,8 +191,8 @@ static int add_first_lives(struct gatherer *gatherer)
 	regions_for_each(region, state->regions) {
 		if (region->kind != REGION_MODULE)
 			continue;
-		err = state_describe_symbols(state, region->name, &(struct event){ 0 },
-					     take_symbols, gatherer);
+		err = state_describe_symbols(state, region->name, &(struct event){}, take_symbols,
+					     gatherer);
 		if (err)
 			return err;
 	}
@@ -253,7 +253,7 @@ static int add_losses(struct gatherer *gatherer, u64 time)
 		    clock_convert(gatherer->clock, gap_end(gap)) < changes->first)
 			continue;
 		gatherer->time = MAX(gatherer->time, MAX(since, changes->first));
-		err = add_actor(changes, &(struct event){ 0 });
+		err = add_actor(changes, &(struct event){});
 		if (!err)
 			err = add_change(gatherer, (struct change){ .type = CHANGE_LOSS,
 								    .value = MAX(gap->count, 1) });
@@ -401,7 +401,7 @@ static int start_afresh(struct gatherer *gatherer)
 		gatherer->has_stext = false;
 		return 0;
 	}
-	err = add_actor(changes, &(struct event){ 0 });
+	err = add_actor(changes, &(struct event){});
 	vector_for_each(life, &changes->lives)
 		if (!err && life->died == UINT64_MAX)
 			err = take_death(gatherer, &life->region);
@@ -512,5 +512,5 @@ void changes_free(struct changes *changes)
 	free(changes->bytes.items);
 	free(changes->sites.items);
 	free(changes->stretches.items);
-	*changes = (struct changes){ 0 };
+	*changes = (struct changes){};
 }

@@ -134,9 +134,8 @@ int copy_tree(const char *from, const char *to, const char *except)
 	return err;
 }
 
-static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *ftw)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *ftw)
 {
-	(void)st, (void)type;
 	return ftw->level && !is_of_perf(path + ftw->base) ? 0 : remove(path);
 }
 

@@ -91,7 +91,7 @@ static void mark_poke(struct changes *changes, const struct index *index,
 
 static int mark_pokes(struct changes *changes, const struct recording *recording)
 {
-	struct index index = { 0 };
+	struct index index = {};
 	int err;
 
 	if (!recording->given.count)
@@ -123,7 +123,7 @@ static bool may_have_twin(const struct life *life)
 /* Keys are by the time of death, so the first after a KSYMBOL is the life that it meant. */
 static int mark_twins(struct changes *changes, const struct recording *recording)
 {
-	struct index index = { 0 };
+	struct index index = {};
 	int err = vector_reserve(&index, changes->lives.count);
 
 	if (err)

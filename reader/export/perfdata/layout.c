@@ -23,7 +23,7 @@ static size_t size_of(u64 sample_type, u64 fields)
 
 int layout_add(struct layout *layout, const void *bytes, size_t size, const u8 *ids, size_t count)
 {
-	struct perf_event_attr attr = { 0 };
+	struct perf_event_attr attr = {};
 	int err = vector_reserve(&layout->ids, count);
 
 	if (err)

@@ -154,7 +154,7 @@ static int freeze(struct merge *merge, const struct clock *clock)
 static void forget_object(struct object *object)
 {
 	free(object->name);
-	*object = (struct object){ 0 };
+	*object = (struct object){};
 }
 
 /* perf names samples without objects too, so a cache that cannot be written fails nothing. */

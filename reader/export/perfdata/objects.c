@@ -266,7 +266,7 @@ static int advance(struct objects *objects, u64 time)
 static int write_sampled(struct objects *objects, struct changes *changes,
 			 const struct recording *recording)
 {
-	life_list sampled = { 0 };
+	life_list sampled = {};
 	char name[NAME_MAX];
 	int err = 0;
 

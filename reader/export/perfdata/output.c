@@ -51,7 +51,7 @@ static u64 moved(const struct additions *additions, struct progress *progress, u
 	const struct insertion *insertions = additions->insertions.items;
 
 	if (progress->passed && insertions[progress->passed - 1].offset > offset)
-		*progress = (struct progress){ 0 };
+		*progress = (struct progress){};
 	for (; progress->passed < additions->insertions.count &&
 	       insertions[progress->passed].offset <= offset;
 	     progress->passed++)
@@ -63,7 +63,7 @@ static u64 moved(const struct additions *additions, struct progress *progress, u
 static int mend_aux_index(const struct additions *additions, int fd)
 {
 	struct section index = additions->recording->features[FEATURE_AUXTRACE], *entries;
-	struct progress progress = { 0 };
+	struct progress progress = {};
 	u8 *bytes;
 	int err;
 
@@ -84,7 +84,7 @@ static int mend_aux_index(const struct additions *additions, int fd)
 /* Each event says where its ids are, which may be after the data. */
 static int mend_attrs(const struct additions *additions, struct perf_header *header, int fd)
 {
-	struct progress progress = { 0 };
+	struct progress progress = {};
 	u8 *attrs;
 	int err = recording_read(additions->recording, header->attrs, &attrs);
 
@@ -108,7 +108,7 @@ static int write_file(const struct additions *additions, int fd)
 	const struct recording *recording = additions->recording;
 	struct perf_header header = recording->header;
 	struct section table[FEATURES];
-	struct progress progress = { 0 };
+	struct progress progress = {};
 	size_t count = 0;
 	int err;
 
@@ -174,8 +174,8 @@ static int stream_tracing_data(const struct recording *recording, struct section
 	const u64 zeros = 0;
 	int err;
 
-	err = stream_record(recording, RECORD_TRACING_DATA, head, sizeof(head),
-			    (struct section){ 0 }, fd);
+	err = stream_record(recording, RECORD_TRACING_DATA, head, sizeof(head), (struct section){},
+			    fd);
 	if (err)
 		return err;
 	return copy_range(fileno(recording->file), data.offset, data.size, fd) ?:

@@ -3,8 +3,8 @@
  * Between two runs of a recorder the taps detach and attach again, and nothing
  * is there to record that.  This tells what it changed from what others did.
  */
-#ifndef RECORD_OWN_H
-#define RECORD_OWN_H
+#ifndef RECORD_REATTACH_H
+#define RECORD_REATTACH_H
 
 #include "model/arch.h"
 #include "model/state.h"
@@ -16,17 +16,19 @@ struct taps {
 	const range_vector *sites;
 };
 
-struct own {
+struct reattach {
 	const struct taps *taps;
 	bool slots; /* what differs in kprobes' slots is ours */
 };
 
 /* Both states follow memory.  With @taps NULL they stayed attached, and nothing is ours. */
-void own_init(struct own *own, const struct taps *taps, const struct state *before,
-	      const struct state *after);
+void reattach_init(struct reattach *reattach, const struct taps *taps, const struct state *before,
+		   const struct state *after);
 
 /* @state is one of those two, and the one that has the region or the bytes. */
-bool is_own_region(const struct own *own, const struct state *state, const struct region *region);
-bool is_own_code(const struct own *own, const struct state *state, u64 addr, size_t len);
+bool reattach_made_region(const struct reattach *reattach, const struct state *state,
+			  const struct region *region);
+bool reattach_wrote(const struct reattach *reattach, const struct state *state, u64 addr,
+		    size_t len);
 
 #endif
