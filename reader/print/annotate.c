@@ -45,7 +45,7 @@ static void put_author(struct text *text, const struct annotation *a, const stru
 	put_time(text, event->time, wall_of(a, event));
 	put(text, "  ");
 	put_reason(text, event->mechanism, event->cause, event->action);
-	put_task_column(text, &event->task);
+	put_task_column(text, event->mechanism, &event->task);
 	if (blamed->changes > 1)
 		put_format(text, "  (%" PRIu64 " changes)", blamed->changes);
 }

@@ -77,9 +77,9 @@ void put_reason(struct text *text, enum textpoke_mechanism mechanism, const char
 	}
 }
 
-void put_task_column(struct text *text, const struct task *task)
+void put_task_column(struct text *text, enum textpoke_mechanism mechanism, const struct task *task)
 {
-	if (!task->pid && !*task->comm)
+	if (mechanism >= TEXTPOKE_RESYNC && !task->pid)
 		return;
 	put(text, "  ");
 	put_task(text, task);
@@ -101,7 +101,7 @@ void put_operation_line(struct text *text, const struct operation *operation)
 		put(text, " init ended");
 	put(text, "  ");
 	put_extent(text, operation);
-	put_task_column(text, &operation->task);
+	put_task_column(text, operation->mechanism, &operation->task);
 	put(text, "\n");
 }
 

@@ -12,7 +12,7 @@ void put_reason(struct text *text, enum textpoke_mechanism mechanism, const char
 		enum textpoke_action action);
 
 /* Nothing for what was only found afterwards, and so has no task. */
-void put_task_column(struct text *text, const struct task *task);
+void put_task_column(struct text *text, enum textpoke_mechanism mechanism, const struct task *task);
 
 void put_operation_line(struct text *text, const struct operation *operation);
 void put_loss_line(struct text *text, const struct state *state, const struct event *event);

@@ -92,7 +92,7 @@ cache_vendor() {
 	textpoke log --json flips | jq -r 'select(.mechanism == "jump_label") | "\(.time) \(.addr) \(.symbol)"' | head -n 1 >first
 	read -r time addr symbol <first
 	symbol=${symbol%+*}
-	forge --samples 2 --hit "$addr:100.5" in 100.3 100.9
+	forge --samples 2 --hit "$addr:100.015" in 100.0005 100.02
 	textpoke image flips --at 100 -o vendor
 	textpoke image flips --at "$time" -o plain.elf
 	unpatched=$(annotated in "$symbol" --vmlinux vendor)
