@@ -157,7 +157,7 @@ static int find_instant(struct merge *merge, struct merge_source *source, struct
 	static char boot_id[sizeof(merge->changes.identity.boot_id)];
 	int err;
 
-	strcpy(boot_id, replay_identity(source->replay)->boot_id);
+	memcpy(boot_id, replay_identity(source->replay)->boot_id, sizeof(boot_id));
 	query->boot = boot_id;
 	replay_close(query->replay);
 	query->replay = NULL;

@@ -53,7 +53,7 @@ static int catch_signals(const int *extra)
 
 int session_signals(void)
 {
-	return catch_signals((int[]){});
+	return catch_signals((int[]){ 0 });
 }
 
 static int spawn(pid_t *child, char **command, int out)

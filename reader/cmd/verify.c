@@ -55,9 +55,11 @@ static int ask_recorder(struct verification *verification, const struct request 
 /* What only we have seen would be taken in by the next resync. */
 static void have_news_noted(struct verification *verification)
 {
+	const struct verdict *verdict = &verification->verdict;
+	u64 noted = replay_state(verification->query.replay)->unexplained;
 	int err;
 
-	if (!verification->verdict.news.count || !is_growing(verification))
+	if ((!verdict->news.count && verdict->findings.count == noted) || !is_growing(verification))
 		return;
 	err = ask_recorder(verification, &(struct request){ .asks = ASKS_TO_VERIFY });
 	if (err)
@@ -173,6 +175,21 @@ static int report(struct verification *verification)
 	return summary.unexplained ? EXIT_FINDING : EXIT_SUCCESS;
 }
 
+/* A file was meant to end, and may be asked what has changed since.  A daemon's history was not. */
+static int refuse_if_daemon_is_down(const struct verification *verification)
+{
+	const struct state *state = replay_state(verification->query.replay);
+	char when[TIME_MAX];
+	struct stat st;
+
+	if (is_growing(verification) || stat(verification->query.path, &st) || !S_ISDIR(st.st_mode))
+		return 0;
+	return fail(ESRCH,
+		    "the code has changed since the daemon stopped, at %s, and nothing tells how; "
+		    "start it, and 'textpoke log --mechanism resync' lists the difference",
+		    format_time(&state->clocks, state->time, when));
+}
+
 static int verify_journal(struct verification *verification)
 {
 	struct replay *replay = verification->query.replay;
@@ -184,7 +201,8 @@ static int verify_journal(struct verification *verification)
 			&verification->verdict);
 	verification->seq = replay_state(replay)->seq;
 	if (!status && verification->verdict.news.count)
-		status = refuse_if_blind(verification->target);
+		status = refuse_if_blind(verification->target) ?:
+				 refuse_if_daemon_is_down(verification);
 	status = status ?: report(verification);
 	verdict_free(&verification->verdict);
 	target_close(verification->target);

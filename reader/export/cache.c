@@ -25,7 +25,7 @@ static void read_config(const char *path, char dir[PATH_MAX])
 			in_section = !strcasecmp(word, "buildid");
 		else if (in_section && (sscanf(line, " dir = \"%4095[^\"]", word) == 1 ||
 					sscanf(line, " dir = %4095[^#;\n]", word) == 1))
-			strcpy(dir, word);
+			snprintf(dir, PATH_MAX, "%s", word);
 	}
 	fclose(file);
 	for (size_t len = strlen(dir); len && strchr(" \t", dir[len - 1]);)

@@ -115,8 +115,9 @@ enum record_type {
 	RECORD_MARK = 8,
 	RECORD_FINDING = 9,
 	RECORD_THINNED = 10,
-	RECORD_TYPES
 };
+
+#define RECORD_TYPES (RECORD_THINNED + 1)
 
 struct record_meaning {
 	u8 event;    /* enum event_type */

@@ -29,6 +29,7 @@ struct segment {
 /* 1 with the @size bytes at @offset, 0 if the file ends before they do, or an error. */
 static int fetch(struct segment *segment, u64 offset, size_t size, const u8 **bytes)
 {
+	*bytes = segment->window;
 	if (offset < segment->window_start ||
 	    offset + size > segment->window_start + segment->window_size) {
 		ssize_t got = pread(segment->fd, segment->window, size + READ_AHEAD, (off_t)offset);
@@ -38,7 +39,7 @@ static int fetch(struct segment *segment, u64 offset, size_t size, const u8 **by
 		if (got < 0)
 			return fail_errno("cannot read %s", segment->path);
 	}
-	*bytes = segment->window + (offset - segment->window_start);
+	*bytes += offset - segment->window_start;
 	return offset + size <= segment->window_start + segment->window_size;
 }
 

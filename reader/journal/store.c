@@ -203,12 +203,6 @@ static int start_segment(struct store *store, const struct state *state)
 	return 0;
 }
 
-/* Only a shortage may pass, and is no reason to give the history up. */
-static bool may_pass(int err)
-{
-	return error_code(err) == ENOMEM || error_code(err) == EMFILE || error_code(err) == ENFILE;
-}
-
 /* Returns 1 with a replay that is at the end of this boot's history, or 0 if there can be none. */
 static int open_history(struct store *store, unsigned int what, struct replay **replay)
 {
@@ -216,7 +210,8 @@ static int open_history(struct store *store, unsigned int what, struct replay **
 
 	if (!err)
 		err = replay_advance(*replay, REPLAY_END);
-	return may_pass(err) ? err : !err;
+	/* A shortage is no reason to give the history up. */
+	return is_shortage(err) ? err : !err;
 }
 
 /* Were each start to write a baseline, a daemon that keeps crashing would push out the history. */

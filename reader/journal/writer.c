@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -51,8 +52,13 @@ static int cut_back(struct writer *writer)
 
 static int append(struct writer *writer, const void *bytes, size_t size)
 {
-	int err = write_all_at(writer->fd, bytes, size, (off_t)writer->size);
+	struct stat st;
+	int err;
 
+	/* Whatever came after the hole would be written for nobody. */
+	if (!fstat(writer->fd, &st) && (u64)st.st_size < writer->size)
+		return fail(ESTALE, "%s was cut short while it was being written", writer->path);
+	err = write_all_at(writer->fd, bytes, size, (off_t)writer->size);
 	if (!err) {
 		writer->size += size;
 		return 0;

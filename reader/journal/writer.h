@@ -18,7 +18,7 @@ int writer_resume(struct writer **writer, const char *path, const struct extent 
 /*
  * Events gather in memory until a block is full or is flushed.  If writing
  * fails, those gathered are dropped, the file still ends in a whole block, and
- * the writer can go on.
+ * the writer can go on; but not after ESTALE, when somebody has cut the file short.
  */
 int writer_put(struct writer *writer, const struct event *event);
 int writer_flush(struct writer *writer, bool to_disk);

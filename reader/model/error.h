@@ -29,6 +29,12 @@ static inline int error_code(int err)
 	return err < 0 ? -err & ERROR_CODE_MASK : 0;
 }
 
+/* Of memory or descriptors, which may pass. */
+static inline bool is_shortage(int err)
+{
+	return error_code(err) == ENOMEM || error_code(err) == EMFILE || error_code(err) == ENFILE;
+}
+
 const char *error_text(int err);
 
 /* For the macros below.  Only one thread may make errors. */

@@ -50,3 +50,26 @@ const struct finding *findings_overlap(const finding_vector *findings, const str
 
 	return at < findings->count && all[at].addr < wanted->addr + wanted->len ? &all[at] : NULL;
 }
+
+static bool is_wrong(const struct finding *finding, void *)
+{
+	return !finding->expected || memcmp(finding->expected, finding->found, finding->len) != 0;
+}
+
+void findings_overwrite(finding_vector *findings, const struct poke *poke)
+{
+	const struct finding *finding = findings_overlap(
+		findings, &(struct finding){ .addr = poke->addr, .len = poke->len });
+	u64 end = poke->addr + poke->len;
+
+	if (!finding)
+		return;
+	for (; finding < findings->items + findings->count && finding->addr < end; finding++) {
+		u64 from = MAX(poke->addr, finding->addr) - finding->addr;
+		u64 to = MIN(end - finding->addr, finding->len);
+
+		if (finding->expected && from < to)
+			memcpy((u8 *)finding->expected + from, finding->found + from, to - from);
+	}
+	findings_filter(findings, is_wrong, NULL);
+}

@@ -15,6 +15,9 @@ void findings_free(finding_vector *findings);
 void findings_filter(finding_vector *findings,
 		     bool (*keep)(const struct finding *finding, void *context), void *context);
 
+/* The bytes that @poke writes are no longer wrong.  @findings must be by address. */
+void findings_overwrite(finding_vector *findings, const struct poke *poke);
+
 /* The first that shares a byte with @wanted, or NULL.  @findings must be by address. */
 const struct finding *findings_overlap(const finding_vector *findings,
 				       const struct finding *wanted);

@@ -67,6 +67,9 @@ void state_supersede(struct state *state, struct state *fresh)
 	fresh->seq = state->seq;
 	fresh->time = MAX(fresh->time, state->time);
 	fresh->op = state->op;
+	fresh->verified_at = state->verified_at;
+	fresh->unexplained = state->unexplained;
+	SWAP(fresh->findings, state->findings);
 	SWAP(*state, *fresh);
 }
 
@@ -171,13 +174,27 @@ static bool lies_outside(const struct finding *finding, void *context)
 	return finding->addr - region->addr >= region->size;
 }
 
-/* Neither a resync that redraws a pool, nor the region made for a finding, replaces any code. */
+/* A resync also drops and adds regions whose code stays, where it cannot ask for their names. */
+static bool replaces_code(const struct event *event)
+{
+	if (event->mechanism == TEXTPOKE_RESYNC)
+		return is_module(&event->region) || event->region.kind == REGION_BPF_PROG;
+	return event->mechanism != TEXTPOKE_UNEXPLAINED;
+}
+
 static void forget_findings(struct state *state, const struct event *event)
 {
-	if (!state->findings.count || event->mechanism == TEXTPOKE_UNEXPLAINED ||
-	    (event->mechanism == TEXTPOKE_RESYNC && event->region.kind == REGION_POOL))
+	if (state->findings.count && replaces_code(event))
+		findings_filter(&state->findings, lies_outside, (void *)&event->region);
+}
+
+/* A kprobe puts back whatever it found, right or wrong. */
+static void overwrite_findings(struct state *state, const struct event *event)
+{
+	if (event->mechanism == TEXTPOKE_KPROBE)
 		return;
-	findings_filter(&state->findings, lies_outside, (void *)&event->region);
+	for (size_t i = 0; i < event_changes_seen(event); i++)
+		findings_overwrite(&state->findings, &event->pokes.items[i]);
 }
 
 static bool is_past_surplus(const struct finding *, void *context)
@@ -213,6 +230,8 @@ int state_apply(struct state *state, const struct event *event)
 
 	switch (event->type) {
 	case EVENT_POKES:
+		if (state->findings.count)
+			overwrite_findings(state, event);
 		if (!state->memory)
 			return 0;
 		if (state->no_vmlinux)
@@ -235,6 +254,7 @@ int state_apply(struct state *state, const struct event *event)
 		if (!state->in_gap)
 			state->gap = event->lost;
 		state->in_gap = true;
+		state->damaged |= event->lost.reason == LOST_DAMAGED;
 		return 0;
 	case EVENT_RESYNCED:
 		state->in_gap = false;

@@ -29,6 +29,7 @@ struct state {
 	bool in_gap;
 	struct textpoke_lost gap; /* the loss that opened it */
 	bool thinned;		  /* classic filters may be missing, or their bytes stale */
+	bool damaged;		  /* a block of the journal was lost since the baseline */
 
 	finding_vector findings;
 	u64 verified_at; /* last, or 0 */
@@ -44,7 +45,8 @@ int state_reset(struct state *state);
 /* Makes @copy a new state like @state.  Free it whatever happens. */
 int state_copy(struct state *copy, const struct state *state);
 
-/* Swaps @state with @fresh, which describes the same point in the stream and takes its numbers. */
+/* Swaps @state with @fresh, which describes the same point in the stream and takes its numbers and
+ * findings. */
 void state_supersede(struct state *state, struct state *fresh);
 
 /* Stops following the code, and hands what it had to the caller, who closes it. */
@@ -56,7 +58,7 @@ void state_advance(struct state *state, u64 seq, u64 time, u64 op);
 /*
  * When a region goes, so do the pages that no other region touches and the
  * symbols in it.  A module's other symbols go with its text.  A finding goes
- * when its code is freed or replaced.
+ * when its code is freed, or the kernel writes it anew.
  */
 int state_apply(struct state *state, const struct event *event);
 

@@ -90,7 +90,7 @@ size_t hex_parse(u8 *bytes, size_t room, const char *hex);
 
 /* Makes room for @more items beyond the count. */
 #define vector_reserve(vector, more)                                                      \
-	((vector)->room - (vector)->count >= (size_t)(more) ?                             \
+	((vector)->items && (vector)->room - (vector)->count >= (size_t)(more) ?          \
 		 0 :                                                                      \
 		 vector_grow(&(vector)->items, &(vector)->room, (vector)->count + (more), \
 			     sizeof(*(vector)->items)))

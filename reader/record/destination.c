@@ -28,6 +28,17 @@ int destination_close(struct destination *destination)
 				    writer_close(destination->file);
 }
 
+/* Only our own file, which has become unreadable, makes way for a new one. */
+static void remove_ruined_file(struct destination *destination)
+{
+	struct stat ours, named;
+
+	if (destination->file && !destination_stat(destination, &ours) &&
+	    !stat(destination->path, &named) && ours.st_dev == named.st_dev &&
+	    ours.st_ino == named.st_ino)
+		unlink(destination->path);
+}
+
 /* The journal takes its name when it has its baseline, so that nobody reads part of one. */
 static int begin_file(struct destination *destination, const struct state *first)
 {
@@ -41,6 +52,8 @@ static int begin_file(struct destination *destination, const struct state *first
 		return err;
 	err = state_describe(first, writer_sink, writer);
 	err = err ?: writer_flush(writer, false);
+	if (!err)
+		remove_ruined_file(destination);
 	err = err ?: writer_rename(writer, destination->path);
 	if (err) {
 		unlink(draft);

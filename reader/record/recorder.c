@@ -34,6 +34,7 @@ struct recorder {
 	struct request request;
 	u64 verify_at;
 	int verify_waits;
+	size_t standing; /* findings, after the last verification */
 };
 
 static int read_clock(struct recorder *recorder, struct textpoke_clocks *clocks)
@@ -57,31 +58,38 @@ static void drop_memory(struct recorder *recorder)
 
 /* Mending the journal */
 
+/* A replay of all that was flushed.  If there can be none, the journal must begin again. */
+static int replay_own(struct recorder *recorder, unsigned int what, struct replay **replay)
+{
+	struct scribe *scribe = &recorder->scribe;
+	int err = destination_replay(&scribe->destination, what, replay);
+
+	err = err ?: replay_advance(*replay, REPLAY_END);
+	if (!err && !destination_is_whole(&scribe->destination, *replay))
+		err = fail(ESTALE, "%s was cut short under its recorder", recorder->options.path);
+	if (!err || is_shortage(err))
+		return err;
+	return scribe_start_over(scribe, err);
+}
+
 /* The state has just been taken from the kernel.  The journal's own replay says what it lacks. */
 static int close_gap(struct recorder *recorder)
 {
-	struct scribe *scribe = &recorder->scribe;
 	struct taps taps = { arch_find(recorder->target->identity.machine),
 			     live_taps(recorder->live) };
+	struct scribe *scribe = &recorder->scribe;
 	struct replay *replay = NULL;
 	int err = scribe_flush(scribe, false);
 
-	if (err)
-		return err;
-	err = destination_replay(&scribe->destination, STATE_MEMORY | STATE_SYMBOLS, &replay);
-	err = err ?: replay_advance(replay, REPLAY_END);
-	if (!err && !destination_is_whole(&scribe->destination, replay))
-		err = fail(ESTALE, "%s was cut short under its recorder", recorder->options.path);
-	if (err) {
-		if (error_code(err) != ENOMEM)
-			scribe_start_over(scribe, err);
-		goto close;
-	}
-	err = resync(replay_state(replay), recorder->state, recorder->has_recorded ? NULL : &taps,
-		     scribe_put, scribe);
+	err = err ?: replay_own(recorder, STATE_MEMORY | STATE_SYMBOLS, &replay);
+	err = err   ?:
+		      resync(replay_state(replay), recorder->state,
+			     recorder->has_recorded ? NULL : &taps, scribe_put, scribe);
 	if (!err && !recorder->state->in_gap)
 		scribe_put_own(scribe, (struct event){ .type = EVENT_RESYNCED });
-close:
+	/* A finding may have ended in the gap. */
+	if (!err && replay_state(replay)->unexplained)
+		recorder->request.asks = MAX(recorder->request.asks, ASKS_TO_VERIFY);
 	replay_close(replay);
 	return err;
 }
@@ -198,7 +206,8 @@ static int put_verdict_event(const struct event *event, void *context)
 	struct recorder *recorder = context;
 	const struct recorder_observer *observer = &recorder->options.observer;
 	/* The kernel may yet free a region that we found. */
-	int err = event->type == EVENT_REGION_ADD ? state_apply(recorder->state, event) : 0;
+	bool is_ours = event->type == EVENT_REGION_ADD || event->type == EVENT_VERIFIED;
+	int err = is_ours ? state_apply(recorder->state, event) : 0;
 
 	if (err)
 		return err;
@@ -207,15 +216,31 @@ static int put_verdict_event(const struct event *event, void *context)
 	return scribe_put(event, &recorder->scribe);
 }
 
+/* We follow them too, to notice when one ends, and for a history that has to begin again. */
+static int keep_findings(struct recorder *recorder, const finding_vector *findings)
+{
+	vector_for_each(finding, findings) {
+		int err = state_apply(recorder->state, &(struct event){ .type = EVENT_FINDING,
+									.finding = *finding });
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
 static int put_verdict(struct recorder *recorder, const struct verdict *verdict,
 		       struct replay *replay, const struct request *request)
 {
 	const struct state *state = recorder->state;
 	struct event model = { .seq = state->seq, .time = state->time, .op = state->op };
+	size_t standing = replay_state(replay)->findings.count;
 	int err = replay_advance(replay, REPLAY_END);
 
 	if (err)
 		return err;
+	if (replay_state(replay)->findings.count != standing)
+		return fail(EAGAIN, "the code keeps changing where it is unexplained");
 	if (recorder->scribe.phase != RECORDING ||
 	    recorder->target->ops->is_blind(recorder->target))
 		return fail(EAGAIN, "changes are being lost");
@@ -225,7 +250,9 @@ static int put_verdict(struct recorder *recorder, const struct verdict *verdict,
 			model.action = TEXTPOKE_ACCEPTED;
 	}
 	state_advance(recorder->state, 0, 0, model.op + VERDICT_OPS);
-	return verdict_describe(verdict, replay_state(replay), &model, put_verdict_event, recorder);
+	return keep_findings(recorder, &verdict->findings) ?:
+		       verdict_describe(verdict, replay_state(replay), &model, put_verdict_event,
+					recorder);
 }
 
 static int verify_once(struct recorder *recorder, const struct request *request)
@@ -234,8 +261,11 @@ static int verify_once(struct recorder *recorder, const struct request *request)
 	struct replay *replay = NULL;
 	int err = catch_up(recorder, false);
 
-	err = err ?: destination_replay(&recorder->scribe.destination, STATE_MEMORY, &replay);
+	err = err ?: replay_own(recorder, STATE_MEMORY, &replay);
 	err = err ?: verify(recorder->target, replay, wait_for_journal, recorder, &verdict);
+	/* A new segment leaves the damage behind.  A single file has no way to. */
+	if (error_code(err) == EBADMSG && recorder->options.limits)
+		scribe_start_over(&recorder->scribe, err);
 	/* That brings our time past the look's, and flushes all that the verdict comes after. */
 	err = err ?: catch_up(recorder, false);
 	err = err ?: put_verdict(recorder, &verdict, replay, request);
@@ -256,6 +286,7 @@ static void verify_now(struct recorder *recorder)
 	while (error_code(err) == EAGAIN && ++tries < VERIFY_TRIES);
 	if (err)
 		scribe_warn(&recorder->scribe, fail_because(err, "cannot verify this time"));
+	recorder->standing = recorder->state->findings.count;
 	settle(recorder, true, false);
 	/* Counted from the end, so that recording is never starved. */
 	recorder->verify_at = recorder->now + recorder->options.verify_interval;
@@ -265,7 +296,7 @@ static bool is_verification_due(const struct recorder *recorder)
 {
 	if (recorder->scribe.phase != RECORDING)
 		return false;
-	return recorder->request.asks ||
+	return recorder->request.asks || recorder->state->findings.count != recorder->standing ||
 	       (recorder->options.verify_interval && recorder->now >= recorder->verify_at);
 }
 

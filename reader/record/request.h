@@ -11,12 +11,14 @@
 
 #include "record/verify.h"
 
+enum ask {
+	ASKS_NOTHING,
+	ASKS_TO_VERIFY,
+	ASKS_TO_ACCEPT, /* if the findings still have the digest */
+};
+
 struct request {
-	enum {
-		ASKS_NOTHING,
-		ASKS_TO_VERIFY,
-		ASKS_TO_ACCEPT, /* if the findings still have this digest */
-	} asks;
+	enum ask asks;
 	u64 digest;
 	struct task sender;
 };

@@ -31,6 +31,8 @@ static void drop(struct scribe *scribe, u64 changes)
 static int stall(struct scribe *scribe, int err)
 {
 	drop(scribe, destination_take_dropped(&scribe->destination));
+	if (error_code(err) == ESTALE)
+		return scribe_start_over(scribe, err);
 	note_unwritten(scribe, scribe->state->time);
 	scribe->unwritten.reason = is_disk_full(err) ? LOST_DISK_FULL : LOST_WRITE_ERROR;
 	scribe->phase = NEEDS_ROOM;

@@ -78,6 +78,9 @@ static int copy_and_compare(struct verifier *verifier, struct verdict *verdict)
 
 	verdict->found = state_take_memory(&snapshot.state);
 	err = err ?: replay_window(verifier, &snapshot, verdict->found);
+	if (!err && verifier->state->damaged)
+		err = fail(EBADMSG,
+			   "the journal is damaged, so it cannot tell what the code should be");
 	err = err   ?:
 		      judge(verifier->state, &after, !verifier->growing, snapshot.state.time,
 			    verdict);

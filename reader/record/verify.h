@@ -10,7 +10,7 @@
 /* Called for as long as the journal lags behind the kernel.  Anything but 0 gives up. */
 typedef int verify_wait(void *context);
 
-/* @replay is new, and follows memory.  Free the verdict whatever happens. */
+/* @replay follows memory.  Fails with EBADMSG if it is damaged.  Free the verdict in any case. */
 int verify(struct target *target, struct replay *replay, verify_wait *wait, void *context,
 	   struct verdict *verdict);
 

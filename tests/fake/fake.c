@@ -8,14 +8,13 @@
 #include "synth/random.h"
 
 #define MODULES	    UINT64_C(0xffffffffc0000000)
-#define POOL	    UINT64_C(0xffffffffc0100000)
 #define FOREIGN	    UINT64_C(0xffffffffc0200000)
 #define FILTER_SIZE (MEMORY_PAGE / FAKE_FILTERS)
 #define TRAP	    0xcc
 
 #define must(call)               \
 	do {                     \
-		if ((call) < 0)  \
+		if ((call) != 0) \
 			abort(); \
 	} while (0)
 
@@ -39,7 +38,8 @@ void fake_send(struct fake *fake, struct textpoke_record *record)
 	fake->changes += is_change;
 	if (fake->subscribed && !fake->overflow.since &&
 	    fake->queue.count - fake->next < FAKE_ROOM) {
-		must(vector_push(&fake->queue, record));
+		must(vector_reserve(&fake->queue, 1));
+		fake->queue.items[fake->queue.count++] = record;
 		return;
 	}
 	if (fake->subscribed && !fake->overflow.since)
@@ -143,7 +143,7 @@ void fake_toggle_module(struct fake *fake, unsigned int index)
 /* A freed filter's bytes stay as they are, so only its record tells that it has gone. */
 void fake_toggle_filter(struct fake *fake, unsigned int index)
 {
-	struct textpoke_region binary = { POOL + (u64)index * FILTER_SIZE, FILTER_SIZE,
+	struct textpoke_region binary = { FAKE_POOL + (u64)index * FILTER_SIZE, FILTER_SIZE,
 					  TEXTPOKE_KIND_BPF_JIT, 0 };
 
 	fake->filters[index] = !fake->filters[index];
@@ -223,7 +223,7 @@ static int list_ranges(struct target *target, struct ranges *ranges)
 		must(vector_push(&ranges->modules, range));
 	}
 	must(vector_push(&ranges->pages,
-			 (struct code_range){ POOL, MEMORY_PAGE, REGION_POOL, "" }));
+			 (struct code_range){ FAKE_POOL, MEMORY_PAGE, REGION_POOL, "" }));
 	if (fake->foreign)
 		must(vector_push(&ranges->pages,
 				 (struct code_range){ FOREIGN, MEMORY_PAGE, REGION_POOL, "" }));
@@ -380,7 +380,7 @@ void fake_open(struct fake *fake, u64 seed)
 	must(memory_open(&fake->memory));
 	for (u64 at = 0; at < FAKE_TEXT_SIZE; at += MEMORY_PAGE)
 		write_code(fake, FAKE_TEXT + at, MEMORY_PAGE, false, NULL);
-	write_code(fake, POOL, MEMORY_PAGE, true, NULL);
+	write_code(fake, FAKE_POOL, MEMORY_PAGE, true, NULL);
 }
 
 void fake_close(struct fake *fake)

@@ -11,6 +11,7 @@
 
 #define FAKE_TEXT      UINT64_C(0xffffffff81000000)
 #define FAKE_TEXT_SIZE (UINT64_C(4) * MEMORY_PAGE)
+#define FAKE_POOL      UINT64_C(0xffffffffc0100000) /* of filters */
 #define FAKE_MODULES   4
 #define FAKE_FILTERS   32
 #define FAKE_ROOM      64 /* records that wait before there is an overflow */

@@ -138,7 +138,7 @@ static void step_through(const char *path, int image)
 	while (replay_next(replay, &event) > 0)
 		touch(event, state);
 	state_describe(state, touch, state);
-	image_write(state, replay_identity(replay), image);
+	image_write(state, replay_identity(replay), &(struct image_options){}, image);
 	replay_close(replay);
 }
 

@@ -134,9 +134,9 @@ came_and_went() {
 @test "each function of a BPF program is a region, with the name that the kernel gives it" {
 	local id
 	record 'knob /proc/sys/net/core/bpf_jit_kallsyms 1
-		bpf-load calls three sh -c "grep bpf_prog_ /proc/kallsyms >symbols" >id'
-	guest get id symbols .
-	read -r id <id
+		bpf-load calls three sh -c "grep bpf_prog_ /proc/kallsyms >symbols" >printed'
+	guest get printed symbols .
+	read -r id <printed
 	nothing_lost test.json
 	jq -r "select(.type == \"region_add\" and .id == $id) | .addr[2:] + \" t \" + .name" \
 		test.json >regions

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2154
 #
 # The other tests' checks, each on a fault that it must notice.
 # bats file_tags=once

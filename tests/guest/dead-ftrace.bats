@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2034
 #
 # ftrace shuts itself off for good when it finds a site corrupt.  Each test ends its guest.
 
@@ -80,6 +80,6 @@ gap_is_marked() {
 		if rmmod textpoke; then exit 1; fi
 		testkit key70 2'
 	run -2 inside 'textpoke status'
-	[[ $output = *"failed to remove a hook"* ]]
+	[[ $output = *"failed to remove a tap"* ]]
 	no_warnings
 }

@@ -13,7 +13,7 @@ setup() {
 # The daemon's history, less the filters, which would take jq too long.
 fetch_history() {
 	guest get history .
-	textpoke log --json "$@" --mechanism jump_label,static_call,ftrace,kprobe,module,other \
+	textpoke log --json --mechanism jump_label,static_call,ftrace,kprobe,module,other \
 		history >test.json
 }
 
@@ -42,13 +42,13 @@ fetch_history() {
 @test "300,000 live filters end nothing, and starting takes time in proportion to them" {
 	boot --cpus 1 --memory 6G --emulate -- -icount shift=0,sleep=off
 	TEXTPOKE_TIMEOUT=3600 inside 'held=0
-		start_daemon history --max-size 2G --verify-interval 0
+		start_daemon history
 		for total in 8000 16000 32000 64000 128000 256000 300000; do
 			spawn holder$total filters hold $((total - held))
 			await_job holder$total says holder$total.err holding
 			held=$total
 			end_job daemon
-			start_daemon history --max-size 2G --verify-interval 0
+			start_daemon history
 			read -r spent _ </proc/$(<daemon.pid)/schedstat
 			echo $total $((spent / 1000000)) >>starts
 		done
@@ -67,6 +67,4 @@ fetch_history() {
 	# What a doubling adds, for each filter, must not grow as it would if it were quadratic.
 	awk '{ cost[$1] = $2 } END {
 		exit (cost[256000] - cost[128000]) / 128000 > 2 * (cost[32000] - cost[8000]) / 24000 }' starts
-	guest stop
-	booted=
 }

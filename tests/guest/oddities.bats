@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2154
 #
 # Code in odd places, and at odd moments.
 # bats file_tags=attach

@@ -94,6 +94,7 @@ load lib
 		end_job daemon; du -sb history >>sizes'
 	guest get history moment before.elf before.json now.json sizes daemon.err .
 	expect "$(sort -n sizes | tail -1 | cut -f 1)" -le $cap
+	grep 'evicted the oldest .* MB of filters' daemon.err
 
 	textpoke log --json --mechanism jump_label,kprobe history >test.json
 	name_keys test.json

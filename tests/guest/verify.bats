@@ -85,10 +85,25 @@ load lib
 }
 
 # bats test_tags=once
-@test "status exits 2, and shows the lag, while the daemon is frozen" {
+@test "status exits 2 and shows the lag while the daemon is frozen, and verify once it is dead" {
 	run -2 inside 'start_daemon history; signal daemon STOP; testkit key1 1
-		textpoke status history'
+		textpoke status --prometheus history >metrics &
+		textpoke status --json history >status.json &
+		textpoke status history || status=$?
+		wait $(jobs -p | tail -n 2) || :; exit $status'
 	[[ $output =~ lag\ +[0-9]+\ second && $output = *"fallen behind"* && $output != *"to now"* ]]
+	[[ $output =~ of\ 256.0\ MiB.*will\ last ]]
+	guest get metrics status.json .
+	grep -x 'textpoke_up 0' metrics
+	grep -x 'textpoke_daemon_recording 0' metrics
+	grep -x "textpoke_history_max_bytes $((256 << 20))" metrics
+	grep -xE 'textpoke_history_retention_seconds ([1-9][0-9]*|\+Inf)' metrics
+	awk '$1 == "textpoke_history_lag_seconds" { lag = $2 } END { exit !(lag > 0) }' metrics
+	jq -e '(.lag | tonumber) > 0 and has("lasts") and (.up or .recording | not)' status.json
+
+	# Nothing has recorded that flip, so nobody can say that it is unexplained.
+	run -2 inside 'signal daemon KILL; await says /sys/module/textpoke/refcnt 0; textpoke verify history'
+	[[ $output = *"since the daemon stopped"* ]]
 }
 
 # bats test_tags=attach

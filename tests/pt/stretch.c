@@ -26,7 +26,7 @@ int main(int argc, char **argv)
 	}
 	if (marks != 2)
 		errx(2, "the log has %zu marks", marks);
-	rewind(log);
+	must(fseek(log, 0, SEEK_SET));
 	for (size_t i = 1; fread_unlocked(&step, sizeof(step), 1, log); i++)
 		if (step.kind == STEP_CLOCK || (i >= first[step.cpu] && i <= last[step.cpu]))
 			fwrite_unlocked(&step, sizeof(step), 1, stdout);

@@ -48,9 +48,9 @@ static struct life lives[BOOTS_MAX], *life;
 static bool stalled; /* the last life goes on, and its history does not */
 static u64 seed;
 
-#define for_each_kept(one)                                 \
-	for (struct life *one = lives; one <= life; one++) \
-		if (one->first != NOW)
+#define for_each_kept(one)                                        \
+	for (struct life * (one) = lives; (one) <= life; (one)++) \
+		if ((one)->first != NOW)
 
 static u64 draw(u64 limit)
 {
@@ -193,8 +193,10 @@ static struct life *life_at(u64 time)
 /* The last time, up to @time, at which the code is known. */
 static u64 known_by(const struct life *one, u64 time)
 {
-	const struct hole *hole = hole_at(one, MIN(time, one->last));
+	const struct hole *hole;
 
+	expect(one, "no boot has that time");
+	hole = hole_at(one, MIN(time, one->last));
 	return hole ? hole->since : MIN(time, one->last);
 }
 

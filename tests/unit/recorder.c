@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The whole recorder, on a fake kernel. */
+#include <fcntl.h>
 #include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -346,6 +348,17 @@ START_TEST(a_history_that_goes_just_before_a_loss_is_begun_again)
 	expect_true_history();
 }
 
+START_TEST(a_journal_that_is_cut_short_is_begun_again_at_the_next_change)
+{
+	fake_open(&fake, 1);
+	assert_ok(try_start(_i ? &limits : NULL));
+	ck_assert(!truncate(_i ? last_segment() : HISTORY, 0));
+	change(1);
+	run(10 * SECOND);
+	ck_assert_uint_eq(take_census().losses[LOST_REMOVED], 1);
+	expect_true_history();
+}
+
 START_TEST(filters_that_are_freed_during_a_resync_leave_no_region)
 {
 	struct replay *replay;
@@ -391,7 +404,7 @@ static int let_recorder_run(void *)
 static size_t ask(int asks, u64 wrong_digest)
 {
 	struct request request = { .asks = asks };
-	struct replay *replay = replay_to(0);
+	struct replay *replay = replay_to(REPLAY_END);
 	struct verdict verdict;
 	size_t count;
 
@@ -418,11 +431,11 @@ static void expect_findings(size_t count)
 
 START_TEST(a_finding_outlasts_restarts_losses_rotation_and_eviction)
 {
-	char *first;
+	char first[PATH_MAX];
 
 	limits.size = 128 << 10;
 	start(_i);
-	first = strdup(last_segment());
+	snprintf(first, sizeof(first), "%s", last_segment());
 	fake_invert(&fake, FAKE_SPARE);
 	fake_toggle_foreign(&fake);
 	ck_assert_uint_eq(ask(ASKS_TO_VERIFY, 0), 2);
@@ -485,8 +498,82 @@ START_TEST(a_finding_goes_with_its_module)
 	ck_assert_uint_eq(ask(ASKS_TO_VERIFY, 0), 1);
 	fake_toggle_module(&fake, 0);
 	fake_toggle_module(&fake, 0);
-	ck_assert_uint_eq(ask(ASKS_NOTHING, 0), 0);
-	ck_assert_uint_eq(replay_state(replay_to(REPLAY_END))->findings.count, 0);
+	run(SECOND);
+	expect_findings(0);
+}
+
+START_TEST(a_finding_goes_when_the_kernel_writes_its_bytes_anew)
+{
+	struct textpoke_record header = { .type = TEXTPOKE_SITES,
+					  .mechanism = _i ? TEXTPOKE_KPROBE : TEXTPOKE_JUMP_LABEL };
+	struct textpoke_site site = { .addr = FAKE_SPARE, .len = 1, .new_bytes = { 0xcc } };
+
+	start(1);
+	fake_invert(&fake, FAKE_SPARE);
+	ck_assert_uint_eq(ask(ASKS_TO_VERIFY, 0), 1);
+	memory_read(fake.memory, site.addr, site.old_bytes, site.len);
+	memory_patch(fake.memory, site.addr, site.new_bytes, site.len);
+	fake_report(&fake, header, &site, sizeof(site), "");
+	run(SECOND);
+	/* A kprobe will put the wrong byte back. */
+	expect_findings(_i);
+}
+
+START_TEST(a_finding_outlasts_a_resync_that_forgets_whose_code_it_is)
+{
+	start(1);
+	fake_toggle_filter(&fake, 0);
+	fake_invert(&fake, FAKE_POOL);
+	ck_assert_uint_eq(ask(ASKS_TO_VERIFY, 0), 1);
+	assert_ok(stop());
+	fake_invert(&fake, FAKE_POOL + 64);
+	assert_ok(try_start(&limits));
+	expect_findings(1);
+}
+
+START_TEST(a_finding_that_was_mended_while_nobody_recorded_ends)
+{
+	start(1);
+	fake_invert(&fake, FAKE_SPARE);
+	ck_assert_uint_eq(ask(ASKS_TO_VERIFY, 0), 1);
+	assert_ok(stop());
+	fake_invert(&fake, FAKE_SPARE);
+	assert_ok(try_start(&limits));
+	run(SECOND);
+	expect_findings(0);
+}
+
+START_TEST(a_finding_outlasts_the_removal_of_the_history)
+{
+	start(1);
+	fake_invert(&fake, FAKE_SPARE);
+	ck_assert_uint_eq(ask(ASKS_TO_VERIFY, 0), 1);
+	remove_history();
+	change(1);
+	run(SECOND);
+	expect_findings(1);
+}
+
+START_TEST(damage_is_no_finding)
+{
+	struct verdict verdict;
+	struct stat st;
+	int fd;
+
+	verify_interval = 60 * SECOND;
+	start(1);
+	fd = open(last_segment(), O_WRONLY | O_CLOEXEC);
+	ck_assert(fd >= 0 && !fstat(fd, &st));
+	for (int i = 0; i < 2; i++) {
+		change(10);
+		run(SECOND);
+	}
+	ck_assert_int_eq(pwrite(fd, "damage", 6, st.st_size + 50), 6);
+	assert_fails(verify(&fake.target, replay_to(0), let_recorder_run, NULL, &verdict),
+		     "damaged");
+	run(130 * SECOND);
+	expect_findings(0);
+	expect_true_history();
 }
 
 START_TEST(the_daemon_verifies_at_intervals_and_before_it_ends)
@@ -528,6 +615,13 @@ UNIT_SUITE(recorder)
 	tcase_add_test(tests, only_the_findings_that_were_seen_are_accepted);
 	tcase_add_test(tests, a_second_stray_write_does_not_make_the_first_good);
 	tcase_add_test(tests, a_finding_goes_with_its_module);
+	tcase_add_loop_test(tests, a_finding_goes_when_the_kernel_writes_its_bytes_anew, 0, 2);
+	tcase_add_test(tests, a_finding_outlasts_a_resync_that_forgets_whose_code_it_is);
+	tcase_add_test(tests, a_finding_that_was_mended_while_nobody_recorded_ends);
+	tcase_add_test(tests, a_finding_outlasts_the_removal_of_the_history);
+	tcase_add_test(tests, damage_is_no_finding);
+	tcase_add_loop_test(tests, a_journal_that_is_cut_short_is_begun_again_at_the_next_change, 0,
+			    2);
 	tcase_add_loop_test(tests, the_daemon_verifies_at_intervals_and_before_it_ends, 0, 4);
 	tcase_add_test(tests, seeing_no_kernel_code_is_a_failure);
 }

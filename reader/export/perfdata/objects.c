@@ -196,7 +196,8 @@ static void name_file(const struct changes *changes, const struct recording *rec
 			      life->region.kind == REGION_MODULE_INIT ? ".init" : "");
 	if (number > 1)
 		end += sprintf(end, "#%u", number);
-	strcpy(end, is_module(&life->region) ? ".ko" : "");
+	if (is_module(&life->region))
+		memcpy(end, ".ko", sizeof(".ko"));
 	for (char *c = name; *c; c++)
 		if (*c == '/' || *c <= ' ' || (c == name && *c == '.'))
 			*c = '_';

@@ -25,7 +25,8 @@ static int claim(struct planner *planner, struct life *life, bool is_filled)
 	const struct region *map = regions_find(maps->regions, life->region.addr);
 	int err;
 
-	if (keeps_twin(life) && map && map->kind == KIND_FOREIGN && map->addr == twin->addr) {
+	if (twin && keeps_twin(life) && map && map->kind == KIND_FOREIGN &&
+	    map->addr == twin->addr) {
 		struct region foreign = *map;
 
 		regions_del(maps->regions, &foreign);
