@@ -82,8 +82,8 @@ static int close_gap(struct recorder *recorder)
 	int err = scribe_flush(scribe, false);
 
 	err = err ?: replay_own(recorder, STATE_MEMORY | STATE_SYMBOLS, &replay);
-	err = err   ?:
-		      resync(replay_state(replay), recorder->state,
+	if (!err)
+		err = resync(replay_state(replay), recorder->state,
 			     recorder->has_recorded ? NULL : &taps, scribe_put, scribe);
 	if (!err && !recorder->state->in_gap)
 		scribe_put_own(scribe, (struct event){ .type = EVENT_RESYNCED });

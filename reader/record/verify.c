@@ -81,8 +81,8 @@ static int copy_and_compare(struct verifier *verifier, struct verdict *verdict)
 	if (!err && verifier->state->damaged)
 		err = fail(EBADMSG,
 			   "the journal is damaged, so it cannot tell what the code should be");
-	err = err   ?:
-		      judge(verifier->state, &after, !verifier->growing, snapshot.state.time,
+	if (!err)
+		err = judge(verifier->state, &after, !verifier->growing, snapshot.state.time,
 			    verdict);
 	snapshot_free(&snapshot);
 	ranges_free(&after);

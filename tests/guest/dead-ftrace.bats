@@ -12,8 +12,9 @@ teardown() {
 # with_dead_ftrace BEFORE AFTER: runs one script, corrupts a site, and runs the other.
 with_dead_ftrace() {
 	inside "$1"$'\n''snapshot pages; testkit stray "$(testkit_says corruptible)"
-		testkit_says now >death
 		testkit tracer 1 || :
+		# It lives until it has printed its warning, which takes a while.
+		testkit_says now >death
 		dmesg | grep -q "ftrace failed to modify"'
 	# The kernel has just complained, rightly.  It must not do so again.
 	console_seen=$(stat -c %s "$TEXTPOKE_VM/console.log")
@@ -41,7 +42,7 @@ gap_is_marked() {
 		await says /sys/module/textpoke/refcnt 1'
 	guest get history death status verdict .
 	textpoke log --json history >test.json
-	expect "$(events ".reason == \"disarmed\" and (.since | tonumber) <= $(<death) + 0.001")" -gt 0
+	expect "$(events ".reason == \"disarmed\" and (.since | tonumber) <= $(<death)")" -gt 0
 	[[ $(<status) = *"ftrace has shut itself off"*2 && $(<verdict) = *"textpoke status"*2 ]]
 	stays_loaded
 	run -2 inside 'textpoke record -- true'
