@@ -11,11 +11,25 @@
 
 #include "forge/reading.h"
 
+/* Each CPU's samples come in a run of their own, so the file's order is not that of time. */
+static const u8 *first_after(const struct reading *reading, u64 time_offset, u64 time)
+{
+	const u8 *first = NULL;
+
+	vector_for_each(item, &reading->items) {
+		u64 stamp =
+			item->type == PERF_RECORD_SAMPLE ? word(item->bytes + time_offset, 8) : 0;
+
+		if (stamp > time && (!first || stamp < word(first + time_offset, 8)))
+			first = item->bytes;
+	}
+	return first;
+}
+
 int main(int argc, char **argv)
 {
 	struct reading reading;
 	u64 time, sample_type, ip;
-	int next = 3;
 	FILE *file;
 
 	if (argc < 4)
@@ -28,19 +42,19 @@ int main(int argc, char **argv)
 	/* After the header come perhaps an id, then the address, the task and the time. */
 	sample_type = word(reading.file + word(reading.file + 24, 8) + 24, 8);
 	ip = sample_type & PERF_SAMPLE_IDENTIFIER ? 16 : 8;
-	vector_for_each(item, &reading.items) {
-		u64 addr;
+	for (int i = 3; i < argc; i++) {
+		const u8 *sample = first_after(&reading, ip + 16, time);
+		u64 addr = strtoull(argv[i], NULL, 16);
 
-		if (next == argc || item->type != PERF_RECORD_SAMPLE ||
-		    word(item->bytes + ip + 16, 8) <= time)
-			continue;
-		addr = strtoull(argv[next++], NULL, 16);
-		if (fseek(file, item->bytes + ip - reading.file, SEEK_SET) ||
+		if (!sample)
+			errx(1, "cannot move %d samples after %s", argc - 3, argv[2]);
+		time = word(sample + ip + 16, 8);
+		if (fseek(file, sample + ip - reading.file, SEEK_SET) ||
 		    !fwrite(&addr, sizeof(addr), 1, file))
 			err(2, "%s", argv[1]);
 	}
 	reading_close(&reading);
-	if (fclose(file) || next < argc)
-		errx(1, "cannot move %d samples after %s", argc - 3, argv[2]);
+	if (fclose(file))
+		err(2, "%s", argv[1]);
 	return 0;
 }
