@@ -48,6 +48,7 @@ came_and_went() {
 	expect "$(jq -r "select(.name == \"$1\").type" test.json | uniq | xargs)" = 'region_add region_del'
 }
 
+# bats test_tags=short
 @test "keys, static calls and tracers have their mechanism, cause and task" {
 	record '
 		as_task keys testkit key70 2
@@ -74,6 +75,7 @@ came_and_went() {
 	expect "$(textpoke log --comm tracer --mechanism ftrace test.journal | wc -l)" = 1
 }
 
+# bats test_tags=short
 @test "kprobes are charged to the task that set them, and their slots have names" {
 	local plain optimised core
 	record '
@@ -99,6 +101,7 @@ came_and_went() {
 	fi
 }
 
+# bats test_tags=short
 @test "modules and BPF programs have their names, however short their lives" {
 	local id n=0
 	record '
@@ -131,6 +134,7 @@ came_and_went() {
 	expect "$(events '.type == "region_add" and (.name | endswith("too_long_for_the_kernel"))')" -gt 0
 }
 
+# bats test_tags=core
 @test "each function of a BPF program is a region, with the name that the kernel gives it" {
 	local id
 	record 'knob /proc/sys/net/core/bpf_jit_kallsyms 1

@@ -7,6 +7,7 @@
 
 load lib
 
+# bats test_tags=core
 @test "keys, static calls, tracepoints, CPU hotplug and a livepatch leave no byte unexplained" {
 	record livepatch="$(has livepatch && echo y)" '
 		snapshot start
@@ -35,7 +36,7 @@ load lib
 	! has livepatch || changed livepatch 'livepatch gone'
 }
 
-# bats test_tags=full
+# bats test_tags=full,short
 @test "tracers, an instance, and modules under a tracer leave no byte unexplained" {
 	record '
 		[ "$long" ] || { narrow_tracers; echo ":mod:passenger" >>$tracing/set_ftrace_filter; }
@@ -54,6 +55,7 @@ load lib
 	changed function 'traced module' graph nop instance callback 'instance gone'
 }
 
+# bats test_tags=short
 @test "kprobes of each kind leave no byte unexplained" {
 	record optimiser="$(has optimised-probes && echo y)" '
 		snapshot start
@@ -72,6 +74,7 @@ load lib
 	! has optimised-probes || changed unoptimised
 }
 
+# bats test_tags=core
 @test "BPF filters, trampolines, tail calls and XDP leave no byte unexplained" {
 	local kinds=(plain calls socket seccomp tail-call xdp)
 	! has bpf-trampolines || kinds+=(fentry fexit)

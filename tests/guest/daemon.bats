@@ -146,6 +146,7 @@ fetch_history() {
 	expect "$(events '.cause == "testkit_key70"')" = 70
 }
 
+# bats test_tags=short
 @test "a second daemon is refused, and a restart marks the gap and resyncs" {
 	boot
 	run -2 inside 'start_daemon history; textpoke daemon --dir history'
@@ -182,6 +183,7 @@ fetch_history() {
 	expect "$(sort -k 3 flips | cut -d ' ' -f 2 | sed -n '1p; $p' | xargs)" = 'second third'
 }
 
+# bats test_tags=short
 @test "when its history is removed, the daemon begins another" {
 	boot
 	inside 'start_daemon history

@@ -49,6 +49,7 @@ gap_is_marked() {
 	[[ $output = *"textpoke status"* ]]
 }
 
+# bats test_tags=short
 @test "when ftrace dies the gap is marked and the module stays, attached by ftrace" {
 	gap_is_marked ''
 }

@@ -18,20 +18,24 @@ refused() {
 	refused 'modprobe|insmod|dkms|install' 'unload; textpoke record -- touch ran'
 }
 
+# bats test_tags=short
 @test "without permission, record says that it takes root" {
 	refused 'root|sudo' 'setpriv --reuid=65534 --clear-groups textpoke record -- touch ran'
 	refused CAP_SYS_ADMIN 'setpriv --bounding-set -sys_admin textpoke record -- touch ran'
 }
 
+# bats test_tags=short
 @test "with a module of another ABI, record says so" {
 	refused 'ABI|version' 'LD_PRELOAD=$kit/other-abi textpoke record -- touch ran'
 }
 
+# bats test_tags=short
 @test "with /proc/kcore masked, record says so" {
 	refused 'kcore.*masked' \
 		'unshare -m sh -c "mount --bind /dev/null /proc/kcore; textpoke record -- touch ran"'
 }
 
+# bats test_tags=short
 @test "on a full disk, record says so and leaves no journal" {
 	refused 'space|full' 'small_disk 64K; textpoke record -o small/test.journal -- touch ran'
 	expect "$(inside 'ls -A small')" = ''

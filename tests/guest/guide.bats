@@ -21,7 +21,7 @@ shown() {
 	grep -qE -- "$2" "guide/$number" || { echo "no '$2' in:" && cat "guide/$number" && false; }
 }
 
-# bats test_tags=once
+# bats test_tags=once,short
 @test "the guide's commands give what it says" {
 	inside "knob /proc/sys/kernel/sched_schedstats 0
 		mkdir -p /var/lib/textpoke /tmp/history guide

@@ -5,6 +5,7 @@
 
 load lib
 
+# bats test_tags=core
 @test "taps are attached for the first consumer and detached after the last" {
 	inside 'device taps >taps; attached >idle
 		device hold bash -c ". $kit/inside.sh; attached" >one
@@ -59,7 +60,7 @@ load lib
 	left_nothing
 }
 
-# bats test_tags=once
+# bats test_tags=once,short
 @test "two taps on one function are refused, since only one would run" {
 	inside 'unload; dmesg -C
 		if insmod $kit/textpoke-faults.ko alias=__free_insn_slot; then exit 1; fi
@@ -67,7 +68,7 @@ load lib
 	left_nothing
 }
 
-# bats test_tags=once
+# bats test_tags=once,short
 @test "the module stays loaded while it has a reader" {
 	run -2 inside 'device hold rmmod textpoke'
 	[[ $output = *"in use"* ]]
@@ -85,6 +86,7 @@ load lib
 	left_nothing
 }
 
+# bats test_tags=short
 @test "the self-test fails if it sees no kernel code, or if new code comes or goes unseen" {
 	inside 'device taps >taps; unload; insmod $kit/textpoke-faults.ko
 		# fails_without PART COMPLAINT

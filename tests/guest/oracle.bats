@@ -34,7 +34,7 @@ agrees_with_the_kernel() {
 	agrees_with_the_kernel '' ''
 }
 
-# bats test_tags=full
+# bats test_tags=full,short
 @test "each poke that the kernel reports is in the journal once, attached by kprobes" {
 	agrees_with_the_kernel kprobe "$([ "${LONG-}" ] || echo y)"
 }

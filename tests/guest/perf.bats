@@ -55,6 +55,7 @@ mode() {
 	merged "perf record -q -N -o raw -e cpu-clock -F 200 $* -- $flip"
 }
 
+# bats test_tags=short
 @test "perf record: perf shows each change once, among its samples" {
 	inside "textpoke perf record -q -B -a -e cpu-clock -F 200 -o perf.data -- $flip 2>said"'
 		says said "changes kept in textpoke.journal, 0 lost"

@@ -55,7 +55,7 @@ load lib
 	grep 'is true only up to .* cannot write' err
 }
 
-# bats test_tags=once
+# bats test_tags=once,short
 @test "a question about the present goes to the daemon, and not to a finished file" {
 	inside 'mkdir -p /var/lib/textpoke history
 		mount --bind history /var/lib/textpoke

@@ -27,7 +27,7 @@ load lib
 	cmp one.json.pokes three.out.pokes
 }
 
-# bats test_tags=once
+# bats test_tags=once,short
 @test "a stopped reader delays nobody, learns how much it lost, and resyncs" {
 	local kept lost others
 	inside 'start_recording healthy; start_recording test --buffer 64K
@@ -104,7 +104,7 @@ load lib
 	done
 }
 
-# bats test_tags=once
+# bats test_tags=once,short
 @test "record runs its command once recording has begun, and passes on its status" {
 	run -7 inside 'textpoke record -- sh -c "echo key70 1 >/proc/testkit; exit 7"'
 	[[ ${lines[-1]} =~ [0-9]+\ changes\ kept\ in\ textpoke.journal,\ 0\ lost ]]

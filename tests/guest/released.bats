@@ -72,6 +72,7 @@ same_answers() {
 use_old_module='unload; insmod old/textpoke.ko ${attach:+"attach=$attach"}
 	textpoke() { exec old/textpoke "$@"; }'
 
+# bats test_tags=short
 @test "what the release wrote gives the same answers, and the daemon goes on with it" {
 	[ "$arch" = amd64 ] || skip 'the released reader is run natively'
 	guest put "$OLD"/textpoke{,.ko} /tmp/old
@@ -104,6 +105,7 @@ use_old_module='unload; insmod old/textpoke.ko ${attach:+"attach=$attach"}
 		uniq | xargs)" = 'not_running resync off'
 }
 
+# bats test_tags=short
 @test "beside the released module, a reader says how to reload it, and queries still work" {
 	guest put "$OLD"/textpoke{,.ko} /tmp/old
 	inside "$use_old_module"'

@@ -5,7 +5,7 @@
 
 load lib
 
-# bats test_tags=attach
+# bats test_tags=attach,short
 @test "enabling the trace event in tracefs makes it a consumer, until it is disabled" {
 	inside 'is_attached() { [ -n "$(attached)" ]; }
 		: >$tracing/trace

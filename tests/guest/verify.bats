@@ -106,7 +106,7 @@ load lib
 	[[ $output = *"since the daemon stopped"* ]]
 }
 
-# bats test_tags=attach
+# bats test_tags=attach,core
 @test "verify overlooks the leaving of the taps, after the journal ended" {
 	inside 'textpoke record -- true; textpoke verify'
 }

@@ -62,19 +62,31 @@ static struct kprobe ambush[2];
 static struct task_struct *loader;
 static bool lurking, waiting, sprung;
 
+/* It sleeps, since the patcher may need a lock or a worker that is waiting for this CPU. */
+static void wait_for_patcher(void)
+{
+	unsigned long deadline = jiffies + 60 * HZ;
+
+	WRITE_ONCE(waiting, true);
+	while (!READ_ONCE(holding) && time_before(jiffies, deadline))
+		usleep_range(1000, 2000);
+	WRITE_ONCE(sprung, READ_ONCE(holding));
+	WRITE_ONCE(waiting, false);
+}
+
+/* The loader runs that in place of the probed function, which would only tell perf. */
 static int hold_loader(struct kprobe *unused, struct pt_regs *regs)
 {
-	int ms;
-
 	if (current != loader || !lurking)
 		return 0;
 	lurking = false;
-	WRITE_ONCE(waiting, true);
-	for (ms = 0; ms < HOLD_MS && !READ_ONCE(holding); ms++)
-		mdelay(1);
-	WRITE_ONCE(sprung, READ_ONCE(holding));
-	WRITE_ONCE(waiting, false);
-	return 0;
+	instruction_pointer_set(regs, (unsigned long)wait_for_patcher);
+	return 1;
+}
+
+/* A probe may redirect only if it has one of these. */
+static void after_loader(struct kprobe *unused, struct pt_regs *regs, unsigned long flags)
+{
 }
 
 static int hold_patcher(struct kprobe *unused, struct pt_regs *regs)
@@ -100,7 +112,8 @@ int window_ambush(const char *unused)
 	lurking = true;
 	loader = current;
 	ambush[0] = (struct kprobe){ .symbol_name = "perf_event_bpf_event",
-				     .pre_handler = hold_loader };
+				     .pre_handler = hold_loader,
+				     .post_handler = after_loader };
 	ambush[1] = (struct kprobe){ .symbol_name = "__text_poke", .pre_handler = hold_patcher };
 	err = register_kprobes(probes, ARRAY_SIZE(probes));
 	if (err)
