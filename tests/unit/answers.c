@@ -216,6 +216,7 @@ static const struct flip *last_flip(const struct life *one, unsigned int functio
 {
 	const struct flip *last = NULL;
 
+	expect(one, "no boot has that time");
 	vector_for_each(flip, &one->flips)
 		if (flip->function == function && flip->time <= time)
 			last = flip;
