@@ -191,7 +191,8 @@ static u64 address_of(const struct event *event)
 	return event->type == EVENT_POKES ? event->pokes.items[0].addr : event->region.addr;
 }
 
-/* The tap that frees memory, or writes into a BPF program, does not know what that is. */
+/* The tap that frees memory, or writes into a program or a trampoline, does not know what that is.
+ */
 static void infer_from_region(struct attribution *attribution, const struct state *state,
 			      struct event *event)
 {
@@ -204,7 +205,12 @@ static void infer_from_region(struct attribution *attribution, const struct stat
 	if (!region)
 		return;
 	maker = maker_of(region, &cause);
-	if (maker == TEXTPOKE_OTHER || (maker != TEXTPOKE_BPF && event->type != EVENT_REGION_DEL))
+	if (maker == TEXTPOKE_OTHER)
+		return;
+	/* ftrace points a trampoline at its callback anew when the filter on pids changes. */
+	if (maker == TEXTPOKE_FTRACE && event->mechanism == maker && !event->action)
+		event->action = TEXTPOKE_UPDATED;
+	else if (maker != TEXTPOKE_BPF && event->type != EVENT_REGION_DEL)
 		return;
 	event->mechanism = maker;
 	if (event->type == EVENT_REGION_DEL)

@@ -146,7 +146,9 @@ lacking() {
 		xdp-filter unload near
 		try_tool xdp-monitor
 		remove_link'
-	said '^dropped$' '@exit\[DROP\]' xdp_dispatcher '^ran xdp-monitor'
+	said '^dropped$' '@exit\[DROP\]' xdp_dispatcher
+	# Trixie's monitor does not load on the kernel from backports.
+	[ "$suite" = trixie-backports ] || said '^ran xdp-monitor'
 	programs_named xdp_dispatcher xdpfilt_alw_ip trace_on_exit
 }
 

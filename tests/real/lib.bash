@@ -9,7 +9,10 @@ load ../guest/lib
 definitions='def function: .symbol // "" | sub("[+].*"; "");'
 
 # The operations that may have no cause, each of which docs/guarantees.md names.
-excused='all(.mechanism == "bpf") and any(.kind == "bpf_jit")'
+classic_filter='all(.mechanism == "bpf") and any(.kind == "bpf_jit")'
+blank_cache='any(.kind == "pool") and
+	all(if .type == "poke" then .new | test("[^c]") | not else .size % 2097152 == 0 end)'
+excused="($classic_filter) or ($blank_cache)"
 
 # some CONDITION [AT-LEAST]
 some() {

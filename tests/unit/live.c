@@ -183,6 +183,19 @@ START_TEST(malformed_records_are_refused_and_unknown_ones_skipped)
 	ck_assert_uint_eq(nr_seen, 0);
 }
 
+START_TEST(a_trampoline_that_ftrace_updates_names_the_cause)
+{
+	struct textpoke_site site = { .addr = POOL + 0x94, .len = 5 };
+
+	start();
+	feed_region(TEXTPOKE_REGION_ADD, TEXTPOKE_KIND_TRAMPOLINE, POOL, 4096,
+		    "ftrace_trampoline-function_trace_call");
+	assert_ok(feed(
+		(struct textpoke_record){ .type = TEXTPOKE_SITES, .mechanism = TEXTPOKE_FTRACE },
+		&site, sizeof(site), ""));
+	ck_assert_str_eq(seen[0].cause, "function_trace_call");
+}
+
 START_TEST(a_long_operation_keeps_its_number_among_many_others)
 {
 	struct textpoke_record tracer = {
@@ -272,6 +285,7 @@ UNIT_SUITE(live)
 	tcase_add_test(tests, a_page_of_slots_does_not_outlast_its_reuse);
 	tcase_add_test(tests, the_optimiser_works_for_the_task_that_armed_the_probe);
 	tcase_add_test(tests, malformed_records_are_refused_and_unknown_ones_skipped);
+	tcase_add_test(tests, a_trampoline_that_ftrace_updates_names_the_cause);
 	tcase_add_test(tests, a_long_operation_keeps_its_number_among_many_others);
 	tcase_add_loop_test(tests, a_resync_takes_any_state_to_any_other, 0, 8);
 }
