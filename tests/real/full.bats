@@ -265,7 +265,7 @@ lacking() {
 }
 
 @test "LTTng: modules from DKMS trace events, system calls, a kprobe and a function" {
-	lacking "LTTng that builds for its kernel" trixie-backports
+	lacking "LTTng that builds for its kernel" bullseye trixie-backports
 	workload 'spawn sessions lttng-sessiond
 		await_job sessions lttng -n list >/dev/null 2>&1
 		lttng -q create test --output /tmp/trace
