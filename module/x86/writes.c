@@ -305,9 +305,13 @@ static void on_static_call(struct pt_regs *regs)
  */
 #define OPEN_PAGE "bpf_jit_alloc_exec_page"
 
+/* That is inlined for trampolines, so this is on its allocator, which programs use too. */
 static void on_open_page(struct pt_regs *regs)
 {
-	claim_code(cause_of(TEXTPOKE_BPF, TEXTPOKE_LOADED, 0), TEXTPOKE_KIND_POOL);
+	struct claim claim;
+
+	if (!cause_find(CLAIM_CODE, &claim) && !cause_find(CLAIM_FILTER, &claim))
+		claim_code(cause_of(TEXTPOKE_BPF, TEXTPOKE_LOADED, 0), TEXTPOKE_KIND_POOL);
 }
 
 static void expect_report(unsigned long addr)
@@ -389,7 +393,7 @@ const struct tap write_taps[] = {
 	    .with = "text_poke_set"),
 	TAP("arch_prepare_bpf_trampoline", on_bpf_trampoline, .flags = TAP_OPTIONAL,
 	    .without = OPEN_PAGE),
-	TAP(OPEN_PAGE, on_open_page, .flags = TAP_OPTIONAL),
+	TAP("bpf_jit_alloc_exec", on_open_page, .with = OPEN_PAGE),
 	TAP("arch_prepare_bpf_trampoline", on_build_trampoline, .with = OPEN_PAGE),
 	TAP("arch_prepare_bpf_dispatcher", on_build_dispatcher, .with = OPEN_PAGE),
 	TAP_CALL("arch_prepare_bpf_trampoline", always, on_built, .with = OPEN_PAGE),

@@ -38,6 +38,7 @@ struct numbering {
 };
 
 struct attribution {
+	const struct arch *arch;
 	u64 last_op;
 	/* The long ones run alone in their mechanism, where no flood of others can evict them. */
 	struct numbering ops[RECENT], latest[TEXTPOKE_MECHANISMS];
@@ -51,10 +52,13 @@ struct attribution {
 	char cause[PLACE_MAX];
 };
 
-int attribution_open(struct attribution **attribution)
+int attribution_open(struct attribution **attribution, const struct arch *arch)
 {
 	*attribution = calloc(1, sizeof(**attribution));
-	return *attribution ? 0 : fail_memory();
+	if (!*attribution)
+		return fail_memory();
+	(*attribution)->arch = arch;
+	return 0;
 }
 
 void attribution_close(struct attribution *attribution)
@@ -191,8 +195,7 @@ static u64 address_of(const struct event *event)
 	return event->type == EVENT_POKES ? event->pokes.items[0].addr : event->region.addr;
 }
 
-/* The tap that frees memory, or writes into a program or a trampoline, does not know what that is.
- */
+/* A tap that frees memory, or writes in a program or trampoline, does not know what that is. */
 static void infer_from_region(struct attribution *attribution, const struct state *state,
 			      struct event *event)
 {
@@ -216,6 +219,32 @@ static void infer_from_region(struct attribution *attribution, const struct stat
 	if (event->type == EVENT_REGION_DEL)
 		event->action = TEXTPOKE_FREED;
 	set_cause(attribution, event, cause);
+}
+
+static const struct region *bpf_image_called(const struct attribution *attribution,
+					     const struct state *state, const struct poke *poke,
+					     const u8 *code)
+{
+	u64 target = attribution->arch->decode(code, poke->len, poke->addr).target;
+	const struct region *region = target ? regions_find(state->regions, target) : NULL;
+
+	return region && region->kind == REGION_BPF_IMAGE ? region : NULL;
+}
+
+/* A site that comes to call a BPF trampoline or dispatcher, or ceases to, is patched for that. */
+static void infer_from_callee(struct attribution *attribution, const struct state *state,
+			      struct event *event)
+{
+	const struct poke *poke = event->pokes.items;
+	const struct region *callee;
+
+	if (event->type != EVENT_POKES || event->pokes.count != 1 || !poke->old ||
+	    (event->mechanism != TEXTPOKE_BPF && event->mechanism != TEXTPOKE_FTRACE))
+		return;
+	callee = bpf_image_called(attribution, state, poke, poke->new) ?:
+			 bpf_image_called(attribution, state, poke, poke->old);
+	if (callee)
+		set_cause(attribution, event, callee->name);
 }
 
 /* What was freed is then poisoned, or goes together with the region around it. */
@@ -320,6 +349,8 @@ void attribute(struct attribution *attribution, const struct state *state,
 	copy_known(attribution, state, record, event);
 	if (!event->cause)
 		infer_from_region(attribution, state, event);
+	if (!event->cause)
+		infer_from_callee(attribution, state, event);
 
 	if (event->mechanism == TEXTPOKE_FTRACE && unmask_kprobe(attribution, state, event)) {
 		event->op = ++attribution->last_op;

@@ -3,11 +3,12 @@
 #ifndef RECORD_ATTRIBUTE_H
 #define RECORD_ATTRIBUTE_H
 
+#include "model/arch.h"
 #include "model/state.h"
 
 struct attribution;
 
-int attribution_open(struct attribution **attribution);
+int attribution_open(struct attribution **attribution, const struct arch *arch);
 void attribution_close(struct attribution *attribution);
 
 /* Numbers operations from after @op on. */

@@ -45,7 +45,9 @@ int live_open(struct live **result, struct target *target, const struct live_opt
 	live->target = target;
 	live->options = *options;
 	err = state_init(&live->state, STATE_SYMBOLS);
-	err = err ?: translator_open(&live->translator, options->stacks);
+	err = err   ?:
+		      translator_open(&live->translator, arch_find(target->identity.machine),
+				      options->stacks);
 	err = err ?: target->ops->subscribe(target, options->buffer_size, options->stacks);
 	if (err) {
 		live_close(live);
@@ -193,7 +195,8 @@ static int lay_over(struct live *live, struct snapshot *snapshot, event_sink *si
 	int err;
 
 	live->overlay = (struct follower){ .state = &snapshot->state };
-	err = translator_open(&live->overlay.translator, false);
+	err = translator_open(&live->overlay.translator, arch_find(live->target->identity.machine),
+			      false);
 	if (err)
 		return err;
 	live->snapshot = snapshot;

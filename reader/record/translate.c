@@ -23,10 +23,10 @@ struct translator {
 	u8 fill[POKE_MAX];
 };
 
-int translator_open(struct translator **result, bool stacks)
+int translator_open(struct translator **result, const struct arch *arch, bool stacks)
 {
 	struct translator *translator = calloc(1, sizeof(*translator));
-	int err = translator ? attribution_open(&translator->attribution) : fail_memory();
+	int err = translator ? attribution_open(&translator->attribution, arch) : fail_memory();
 
 	if (err) {
 		free(translator);

@@ -3,12 +3,13 @@
 #ifndef RECORD_TRANSLATE_H
 #define RECORD_TRANSLATE_H
 
+#include "model/arch.h"
 #include "model/state.h"
 
 struct translator;
 
 /* Another reader may have asked for stacks; without @stacks they are left out. */
-int translator_open(struct translator **translator, bool stacks);
+int translator_open(struct translator **translator, const struct arch *arch, bool stacks);
 void translator_close(struct translator *translator);
 
 /* Call when the state is replaced, or operations are numbered elsewhere. */

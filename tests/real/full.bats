@@ -77,6 +77,7 @@ lacking() {
 }
 
 @test "bpftrace: fentry and fexit" {
+	lacking "bpftrace that can use them" bullseye
 	workload 'trace "kfunc:vfs_read { @entries = count(); } kretfunc:vfs_read { @returns = count(); }"'
 	said '^@entries: [1-9]' '^@returns: [1-9]'
 	some '.comm == "bpftrace" and .kind == "bpf_image"'
@@ -188,7 +189,8 @@ lacking() {
 		cat box.out box.err'
 	said '^boxed is ready$' 'denied.*Operation not permitted'
 	changed contained
-	some '.comm == "crun" and .kind == "bpf_prog"'
+	# Bullseye's runs itself again from a descriptor, whose number is then its name.
+	some '(.comm == "crun" or .comm == "3") and .kind == "bpf_prog"'
 	some '.cause == "__cfs_bandwidth_used"'
 }
 
@@ -203,7 +205,7 @@ lacking() {
 					ct state established accept
 					ip saddr @friends counter accept
 				}
-				chain out { type nat hook postrouting priority 100; oifname near masquerade; }
+				chain leaving { type nat hook postrouting priority 100; oifname near masquerade; }
 			}
 			table netdev edge {
 				chain early { type filter hook ingress device near priority 0; counter; }

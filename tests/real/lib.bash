@@ -12,7 +12,9 @@ definitions='def function: .symbol // "" | sub("[+].*"; "");'
 classic_filter='all(.mechanism == "bpf") and any(.kind == "bpf_jit")'
 blank_cache='any(.kind == "pool") and
 	all(if .type == "poke" then .new | test("[^c]") | not else .size % 2097152 == 0 end)'
+open_page='all(.mechanism == "bpf") and any(.kind == "pool" and .size == 4096)'
 excused="($classic_filter) or ($blank_cache)"
+[ "$suite" != bullseye ] || excused+=" or ($open_page)"
 
 # some CONDITION [AT-LEAST]
 some() {

@@ -5,6 +5,9 @@
 
 export PATH=/opt/real/selftests:/opt/real/sched_ext:$PATH
 
+# With no zone, opensnoop looks for /etc/localtime at each event, and so makes another for ever.
+export TZ=UTC0
+
 same_daemon() {
 	local pid
 	pid=$(</run/daemon.pid)

@@ -28,7 +28,7 @@ static size_t nr_seen;
 static void start(void)
 {
 	assert_ok(state_init(&state, STATE_MEMORY | STATE_SYMBOLS));
-	assert_ok(translator_open(&translator, false));
+	assert_ok(translator_open(&translator, arch_named("x86_64"), false));
 }
 
 /* @text is a region's own name; the cause's name follows it in the record. */
@@ -196,6 +196,21 @@ START_TEST(a_trampoline_that_ftrace_updates_names_the_cause)
 	ck_assert_str_eq(seen[0].cause, "function_trace_call");
 }
 
+START_TEST(a_site_is_patched_for_the_bpf_code_that_it_calls)
+{
+	static const u8 nop[] = { 0x0f, 0x1f, 0x44, 0, 0 }, jump[] = { 0xe9, 0xfb, 0x0f, 0, 0 };
+	struct textpoke_site site = { .addr = POOL - 4096, .len = 5 };
+
+	start();
+	feed_region(TEXTPOKE_REGION_ADD, TEXTPOKE_KIND_BPF_IMAGE, POOL, 4096, "bpf_dispatcher_xdp");
+	memcpy(site.old_bytes, _i ? jump : nop, site.len);
+	memcpy(site.new_bytes, _i ? nop : jump, site.len);
+	assert_ok(
+		feed((struct textpoke_record){ .type = TEXTPOKE_SITES, .mechanism = TEXTPOKE_BPF },
+		     &site, sizeof(site), ""));
+	ck_assert_str_eq(seen[0].cause, "bpf_dispatcher_xdp");
+}
+
 START_TEST(a_long_operation_keeps_its_number_among_many_others)
 {
 	struct textpoke_record tracer = {
@@ -286,6 +301,7 @@ UNIT_SUITE(live)
 	tcase_add_test(tests, the_optimiser_works_for_the_task_that_armed_the_probe);
 	tcase_add_test(tests, malformed_records_are_refused_and_unknown_ones_skipped);
 	tcase_add_test(tests, a_trampoline_that_ftrace_updates_names_the_cause);
+	tcase_add_loop_test(tests, a_site_is_patched_for_the_bpf_code_that_it_calls, 0, 2);
 	tcase_add_test(tests, a_long_operation_keeps_its_number_among_many_others);
 	tcase_add_loop_test(tests, a_resync_takes_any_state_to_any_other, 0, 8);
 }
