@@ -218,8 +218,9 @@ fetch_history() {
 	inside 'start_daemon history; end_job daemon KILL || :
 		await says /sys/module/textpoke/refcnt 0
 		testkit tracer 1
-		start_daemon history; textpoke image -o now.elf history; end_job daemon KILL || :
-		grep -c __builtin__ftrace /proc/kallsyms >listed'
+		start_daemon history; textpoke image -o now.elf history
+		grep -c __builtin__ftrace /proc/kallsyms >listed
+		end_job daemon KILL || :'
 	guest get now.elf listed .
 	nm now.elf | grep ftrace_trampoline- | tee named
 	expect "$(wc -l <named)" = "$(<listed)"
