@@ -113,6 +113,16 @@ static bool is_forerunner(const struct changes *changes, const struct life *befo
 	       operation_at(changes, before->born) == operation_at(changes, life->born);
 }
 
+/*
+ * In perf's copy, the place of a new slot holds zeros, which are instructions.  A decoder
+ * that enters one that we leave out would slide into the next, and make up branches there.
+ */
+static bool is_new_slot(const struct life *life)
+{
+	return life->born &&
+	       (life->region.kind == REGION_INSN_SLOT || life->region.kind == REGION_OPTINSN_SLOT);
+}
+
 /* Pins @life unless it shares an address with another, in which case neither is pinned. */
 static int take_place(struct changes *changes, struct regions *holders, struct regions *shared,
 		      struct life *life)
@@ -128,7 +138,8 @@ static int take_place(struct changes *changes, struct regions *holders, struct r
 		before->is_pinned = false;
 		regions_del(holders, &before->region);
 	}
-	life->is_pinned = !first_in(shared, life->region.addr, life_end(life));
+	life->is_pinned =
+		!is_new_slot(life) && !first_in(shared, life->region.addr, life_end(life));
 	return regions_add(holders, &life->region);
 }
 
