@@ -77,7 +77,7 @@ load lib
 
 # bats test_tags=once,long
 @test "an unprivileged flood of ten times the cap costs no other change" {
-	local cap=$((32 << 20)) name
+	local cap=$((80 << 20)) name
 	TEXTPOKE_TIMEOUT=3000 inside cap=$cap '
 		start_daemon history --max-size $cap
 		bpf-load seccomp early; testkit key1 1; testkit probe plain

@@ -87,10 +87,10 @@ load lib
 # bats test_tags=once
 @test "status exits 2 and shows the lag while the daemon is frozen, and verify once it is dead" {
 	run -2 inside 'start_daemon history; signal daemon STOP; testkit key1 1
-		textpoke status --prometheus history >metrics &
-		textpoke status --json history >status.json &
+		textpoke status --prometheus history >metrics & metrics=$!
+		textpoke status --json history >status.json & json=$!
 		textpoke status history || status=$?
-		wait $(jobs -p | tail -n 2) || :; exit $status'
+		wait $metrics $json || :; exit $status'
 	[[ $output =~ lag\ +[0-9]+\ second && $output = *"fallen behind"* && $output != *"to now"* ]]
 	[[ $output =~ of\ 256.0\ MiB.*will\ last ]]
 	guest get metrics status.json .
