@@ -62,14 +62,17 @@ static struct kprobe ambush[2];
 static struct task_struct *loader;
 static bool lurking, waiting, sprung;
 
-/* It sleeps, since the patcher may need a lock or a worker that is waiting for this CPU. */
+/*
+ * It yields, since the patcher may need a lock or a worker that is waiting for this
+ * CPU.  A timer would not do: that can move to the CPU on which the patcher is held.
+ */
 static void wait_for_patcher(void)
 {
 	unsigned long deadline = jiffies + 60 * HZ;
 
 	WRITE_ONCE(waiting, true);
 	while (!READ_ONCE(holding) && time_before(jiffies, deadline))
-		usleep_range(1000, 2000);
+		schedule();
 	WRITE_ONCE(sprung, READ_ONCE(holding));
 	WRITE_ONCE(waiting, false);
 }
