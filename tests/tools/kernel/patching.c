@@ -296,12 +296,11 @@ static unsigned long corruptible(void)
 	const u8 *code = (const u8 *)testkit_traced;
 	int at;
 
+	/* objtool takes an address within a function for the target of a call. */
+	OPTIMIZER_HIDE_VAR(code);
 	/* 5.10 chooses its NOPs by the processor, and this is the one for AMD's. */
 	if (!memcmp(code, "\x66\x66\x66\x66\x90", 5))
 		return (unsigned long)code + 4;
-
-	/* objtool takes an address within a function for the target of a call. */
-	OPTIMIZER_HIDE_VAR(code);
 	for (at = 0; at < 16; at++)
 		if (!memcmp(code + at, nop, sizeof(nop)))
 			return (unsigned long)code + at + sizeof(nop) - 1;
