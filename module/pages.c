@@ -16,8 +16,7 @@ static void report_region(const struct cause *cause, unsigned long addr, unsigne
 	emit_region_add(cause, &region, NULL);
 }
 
-/* Returns the type of the task's claim on new code, or CLAIM_TYPES if it has none. */
-static enum claim_type find_code_claim(struct claim *claim)
+enum claim_type find_code_claim(struct claim *claim)
 {
 	if (cause_find(CLAIM_FILTER, claim))
 		return CLAIM_FILTER;

@@ -23,4 +23,7 @@ bool report_claimed_code(unsigned long addr, unsigned long size, enum textpoke_m
 void report_poisoning(enum textpoke_mechanism mechanism, unsigned long addr, unsigned long size,
 		      u32 fill);
 
+/* Returns the type of the task's claim on new code, or CLAIM_TYPES if it has none. */
+enum claim_type find_code_claim(struct claim *claim);
+
 #endif

@@ -310,7 +310,7 @@ static void on_open_page(struct pt_regs *regs)
 {
 	struct claim claim;
 
-	if (!cause_find(CLAIM_CODE, &claim) && !cause_find(CLAIM_FILTER, &claim))
+	if (find_code_claim(&claim) == CLAIM_TYPES)
 		claim_code(cause_of(TEXTPOKE_BPF, TEXTPOKE_LOADED, 0), TEXTPOKE_KIND_POOL);
 }
 

@@ -21,6 +21,7 @@ struct follower {
 
 struct live {
 	struct target *target;
+	const struct arch *arch;
 	struct live_options options;
 	struct translator *translator;
 	struct state state;
@@ -43,11 +44,10 @@ int live_open(struct live **result, struct target *target, const struct live_opt
 	if (!live)
 		return fail_memory();
 	live->target = target;
+	live->arch = arch_find(target->identity.machine);
 	live->options = *options;
 	err = state_init(&live->state, STATE_SYMBOLS);
-	err = err   ?:
-		      translator_open(&live->translator, arch_find(target->identity.machine),
-				      options->stacks);
+	err = err ?: translator_open(&live->translator, live->arch, options->stacks);
 	err = err ?: target->ops->subscribe(target, options->buffer_size, options->stacks);
 	if (err) {
 		live_close(live);
@@ -195,8 +195,7 @@ static int lay_over(struct live *live, struct snapshot *snapshot, event_sink *si
 	int err;
 
 	live->overlay = (struct follower){ .state = &snapshot->state };
-	err = translator_open(&live->overlay.translator, arch_find(live->target->identity.machine),
-			      false);
+	err = translator_open(&live->overlay.translator, live->arch, false);
 	if (err)
 		return err;
 	live->snapshot = snapshot;
